@@ -1,0 +1,27 @@
+#pragma once
+
+#include <utility>
+
+#include "torchlink/tensor.h"
+#include "torchlink/value.h"
+
+namespace torchlink::detail {
+
+struct Access {
+  static void*& impl(Tensor& tensor) noexcept { return tensor.impl_; }
+  static void* impl(const Tensor& tensor) noexcept { return tensor.impl_; }
+
+  /// Returns a Slot's or a Signature's data.
+  template <class Handle>
+  static const auto& data(const Handle& handle) noexcept {
+    return *handle.data_;
+  }
+
+  /// Makes a Slot or a Signature from its data.
+  template <class Handle>
+  static Handle make(typename Handle::Data data) {
+    return Handle(std::make_shared<const typename Handle::Data>(std::move(data)));
+  }
+};
+
+}  // namespace torchlink::detail

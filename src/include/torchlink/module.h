@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "torchlink/api.h"
+#include "torchlink/memory.h"
+#include "torchlink/options.h"
+#include "torchlink/signature.h"
+#include "torchlink/tensor.h"
+#include "torchlink/value.h"
+
+namespace torchlink {
+
+/// A loaded model. Any number of threads may call it at once.
+///
+/// Each call is checked against the signature before anything runs. A call that fails leaves the
+/// model usable, and no result shares memory with the model.
+class TORCHLINK_API Module {
+ public:
+  /// Loads a torch.export file, a TorchScript file or an AOTInductor package, told apart by
+  /// content. The file is not needed afterwards.
+  static Module load(const Path& path, const Options& options = Options());
+  /// Loads a model from the bytes of its file, which are not needed afterwards.
+  static Module load(ByteView bytes, const Options& options = Options());
+  /// Loads a model from a stream, which is read to its end and left open.
+  static Module load(const Reader& stream, const Options& options = Options());
+
+  /// Runs a model that takes tensors and gives one tensor.
+  Tensor forward(const std::vector<Tensor>& inputs) const;
+  /// Runs the model on arguments given by position.
+  Value call(const std::vector<Value>& arguments) const;
+  /// Runs the model on arguments given by name, in any order.
+  Value callNamed(const Value& keywords) const;
+  /// Runs the model on some arguments given by position and the others by name.
+  Value callMixed(const std::vector<Value>& arguments, const Value& keywords) const;
+
+  /// Returns another method or program of the same file, which shares this one's weights and state.
+  Module method(std::string_view name) const;
+  /// Returns the names of the file's methods or programs.
+  std::vector<std::string> methodNames() const;
+  /// Returns what the model takes and gives.
+  Signature signature() const;
+  /// Returns the names of the extra files that were saved with the model.
+  std::vector<std::string> extraFileNames() const;
+  /// Returns a copy of an extra file's content.
+  Bytes extraFile(std::string_view name) const;
+  /// Describes the model's format and signature.
+  std::string toString() const;
+
+  struct Data;
+
+ private:
+  explicit Module(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
+  std::shared_ptr<const Data> data_;
+};
+
+}  // namespace torchlink

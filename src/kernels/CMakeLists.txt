@@ -1,0 +1,1 @@
+add_library(torchlink_kernels INTERFACE)

@@ -1,0 +1,33 @@
+"""Writes one group of shared cases: make.py GROUP.py FOLDER. The format is in README.md."""
+
+import hashlib
+import os
+import runpy
+import shutil
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+
+
+def main(script, root):
+    folder = root / script.stem
+    sources = [script, HERE / "casekit.py", HERE.parents[1] / "requirements" / "build.txt"]
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    stamp = folder / "made-from"
+    if stamp.exists() and stamp.read_text() == digest:
+        return
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+    import casekit
+
+    group = casekit.Group(folder)
+    runpy.run_path(str(script))["make"](group)
+    group.finish()
+    stamp.write_text(digest)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -1,0 +1,19 @@
+# The facade's tests see what a user sees. Those in internal/ also see libtorch and our insides.
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(facade_tests ${sources})
+target_link_libraries(facade_tests PRIVATE torchlink GTest::gtest_main)
+target_precompile_headers(facade_tests PRIVATE <gtest/gtest.h> <filesystem> <ranges>)
+
+file(GLOB sources CONFIGURE_DEPENDS internal/*.cpp)
+add_executable(internal_tests ${sources})
+target_link_libraries(internal_tests PRIVATE torchlink_objects torchlink_kernels GTest::gtest_main)
+target_precompile_headers(internal_tests PRIVATE <pch.h> <gtest/gtest.h>)
+
+foreach(suite IN ITEMS facade internal)
+  # The tests' own speed does not matter, and this halves their build.
+  target_compile_options(${suite}_tests PRIVATE -O0)
+  add_test(NAME cpp-${suite} COMMAND ${suite}_tests --gtest_brief=1)
+  set_tests_properties(cpp-${suite} PROPERTIES
+    LABELS "unit;cpp" ENVIRONMENT "TORCHLINK_CASES=${TORCHLINK_CASES}")
+endforeach()
