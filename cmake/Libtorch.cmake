@@ -25,7 +25,17 @@ find_package(Threads REQUIRED)
 
 add_library(torchlink_libtorch INTERFACE IMPORTED)
 target_include_directories(torchlink_libtorch INTERFACE "${TORCHLINK_TORCH_DIR}/include")
-target_link_libraries(torchlink_libtorch INTERFACE OpenMP::OpenMP_CXX Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(torchlink_libtorch INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
+
+# Our parallel loops must run on the OpenMP runtime that libtorch brings.
+file(GLOB openmp_runtime "${TORCHLINK_TORCH_DIR}/lib/libgomp*.so*")
+if(openmp_runtime)
+  target_compile_options(torchlink_libtorch INTERFACE ${OpenMP_CXX_FLAGS})
+  target_link_libraries(torchlink_libtorch INTERFACE ${openmp_runtime})
+else()
+  target_link_libraries(torchlink_libtorch INTERFACE OpenMP::OpenMP_CXX)
+endif()
+
 foreach(name IN ITEMS torch_cpu c10)
   add_library(torchlink_${name} SHARED IMPORTED)
   set_target_properties(torchlink_${name} PROPERTIES IMPORTED_LOCATION
