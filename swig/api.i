@@ -1,0 +1,24 @@
+// The API of every language. Each of them ignores or renames in its own files, before this one.
+
+// What serves C++ programs and the bindings' helpers alone.
+%ignore torchlink::DTypeInfo;
+%ignore torchlink::dtypes;
+%ignore torchlink::info;
+%ignore torchlink::dtypeNamed;
+%ignore torchlink::nameOf;
+%ignore torchlink::memoryFormatNamed;
+%ignore torchlink::maxNesting;
+%ignore torchlink::Tensor::Tensor;
+%ignore torchlink::Value::Value;
+%ignore *::operator=;
+%ignore *::serialize;
+%ignore *::serializedSize;
+%nodefaultctor;
+
+%include "torchlink/dtype.h"
+%include "torchlink/tensor.h"
+%include "torchlink/value.h"
+%include "torchlink/signature.h"
+%include "torchlink/module.h"
+%include "torchlink/files.h"
+%include "torchlink/runtime.h"
