@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace torchlink {
+
+/// Returns the length of the longest start of `text` that is standard UTF-8.
+std::size_t validUtf8(std::string_view text) noexcept;
+
+/// Returns text in single quotes, on one line. Control characters and stray bytes are escaped.
+std::string quote(std::string_view text);
+
+}  // namespace torchlink
