@@ -1,0 +1,59 @@
+package bench;
+
+import dev.torchlink.Module;
+import dev.torchlink.Tensor;
+import java.nio.file.Path;
+
+final class TorchlinkWorker extends Worker {
+  private Module model;
+  private MemoryTasks memoryTasks;
+
+  public static void main(String[] args) {
+    new TorchlinkWorker().serve();
+  }
+
+  @Override
+  Task load(Path file, Input[] inputs) throws Exception {
+    if (model != null) {
+      model.close();
+    }
+    model = Module.load(file);
+    return () -> {
+      Tensor[] tensors = new Tensor[inputs.length];
+      for (int i = 0; i < inputs.length; i++) {
+        Input input = inputs[i];
+        tensors[i] =
+            input.floats() != null
+                ? Tensor.of(input.floats(), input.shape())
+                : Tensor.of(input.longs(), input.shape());
+      }
+      try (Tensor output = model.forward(tensors)) {
+        return output.toFloatArray();
+      } finally {
+        for (Tensor tensor : tensors) {
+          tensor.close();
+        }
+      }
+    };
+  }
+
+  @Override
+  Task roundTrip(float[] data, long[] shape) {
+    return () -> {
+      try (Tensor tensor = Tensor.of(data, shape)) {
+        return tensor.toFloatArray();
+      }
+    };
+  }
+
+  @Override
+  Task task(String name) throws Exception {
+    if (name.equals("round-trip")) {
+      return super.task(name);
+    }
+    if (memoryTasks == null) {
+      memoryTasks = new MemoryTasks();
+    }
+    return memoryTasks.named(name);
+  }
+}

@@ -1,0 +1,111 @@
+package bench;
+
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.StringJoiner;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+
+/** One engine in one JVM, which serves the commands that workers.py describes. */
+abstract class Worker {
+  /** The thread setting to try on a peer. */
+  static final int THREADS = Integer.getInteger("bench.threads", 0);
+
+  static Object lastResult;
+
+  private final Map<String, Task> tasks = new HashMap<>();
+  private final ExecutorService pool = Executors.newCachedThreadPool();
+
+  /** Loads a model in place of the last one. The task returns a float[], on any thread. */
+  Task load(Path model, Input[] inputs) throws Exception {
+    throw new UnsupportedOperationException("this engine is not timed on models");
+  }
+
+  /** Returns a task that copies the data into a tensor, reads it into a new array and closes it. */
+  abstract Task roundTrip(float[] data, long[] shape) throws Exception;
+
+  /** Returns the tensor task with a name. */
+  Task task(String name) throws Exception {
+    if (!name.equals("round-trip")) {
+      throw new IllegalArgumentException("no task is called " + name);
+    }
+    return roundTrip(new float[64], new long[] {1, 64});
+  }
+
+  final void serve() {
+    var commands = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+    try {
+      for (String line = commands.readLine(); line != null; line = commands.readLine()) {
+        String[] words = line.split(" ");
+        System.out.println(words[0].equals("load") ? answerLoad(words) : answerTime(words));
+      }
+    } catch (Exception e) {
+      e.printStackTrace();
+      System.exit(1);
+    }
+    pool.shutdown();
+  }
+
+  private String answerLoad(String[] words) throws Exception {
+    Input[] inputs = new Input[words.length - 2];
+    for (int i = 0; i < inputs.length; i++) {
+      inputs[i] = Input.read(Path.of(words[i + 2]));
+    }
+    Task task = load(Path.of(words[1]), inputs);
+    tasks.put("model", task);
+    StringJoiner output = new StringJoiner(" ");
+    for (float element : (float[]) task.run()) {
+      output.add(Float.toString(element));
+    }
+    return output.toString();
+  }
+
+  private String answerTime(String[] words) throws Exception {
+    if (!tasks.containsKey(words[1])) {
+      tasks.put(words[1], task(words[1]));
+    }
+    Task task = tasks.get(words[1]);
+    long budget = (long) (Double.parseDouble(words[2]) * 1e9);
+    int callers = Integer.parseInt(words[3]);
+
+    task.run();
+    long start = System.nanoTime();
+    long calls = 0;
+    if (callers == 1) {
+      calls = repeat(task, start, budget);
+    } else {
+      Callable<Long> caller = () -> repeat(task, start, budget);
+      for (Future<Long> count : pool.invokeAll(Collections.nCopies(callers, caller))) {
+        calls += count.get();
+      }
+    }
+    return Double.toString((System.nanoTime() - start) / 1e9 / calls);
+  }
+
+  /** Returns how many calls it made. Short calls run in batches, to hide the cost of the clock. */
+  private static long repeat(Task task, long start, long budget) throws Exception {
+    long calls = 0;
+    long batch = 1;
+    long elapsed;
+    do {
+      Object result = null;
+      for (long i = 0; i < batch; i++) {
+        result = task.run();
+      }
+      lastResult = result;
+      calls += batch;
+      elapsed = System.nanoTime() - start;
+      if (elapsed < budget / 64) {
+        batch *= 2;
+      }
+    } while (elapsed < budget);
+    return calls;
+  }
+}
