@@ -1,0 +1,351 @@
+#include "load/export/pytree.h"
+
+#include <torch/csrc/jit/runtime/operator.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/errors.h"
+#include "load/export/json.h"
+
+namespace torchlink {
+namespace {
+
+using pt2::Json;
+using pt2::malformed;
+using pt2::textOf;
+
+bool sameKey(const Value& a, const Value& b) {
+  return a.kind() == b.kind() &&
+         (a.kind() == ValueKind::String ? a.toText() == b.toText() : a.toLong() == b.toLong());
+}
+
+/// Returns a key's position, or the number of keys. It is usually at `guess`.
+std::size_t positionOf(const std::vector<Value>& keys, const Value& key, std::size_t guess = 0) {
+  if (guess < keys.size() && sameKey(keys[guess], key)) {
+    return guess;
+  }
+  return std::ranges::find_if(keys, [&](const Value& each) { return sameKey(each, key); }) -
+         keys.begin();
+}
+
+std::string plain(const Value& key) {
+  return key.kind() == ValueKind::String ? key.toText() : std::to_string(key.toLong());
+}
+
+std::string quoted(const Value& key) {
+  return key.kind() == ValueKind::String ? "'" + key.toText() + "'" : plain(key);
+}
+
+std::string listKeys(const std::vector<Value>& keys) {
+  std::string list;
+  for (const Value& key : keys) {
+    list += (list.empty() ? "" : ", ") + quoted(key);
+  }
+  return "[" + list + "]";
+}
+
+/// Returns what follows a node's path in the path of one of its children.
+std::string step(const Tree& tree, std::size_t child) {
+  if (tree.kind == ValueKind::NamedTuple) {
+    return "." + tree.names[child];
+  }
+  return "[" + (tree.kind == ValueKind::Dict ? quoted(tree.keys[child]) : std::to_string(child)) +
+         "]";
+}
+
+/// A result such as torch.return_types.topk has the fields that its operator's schema names.
+std::vector<std::string> returnNames(std::string_view op, std::size_t count) {
+  for (const auto& overload : torch::jit::getAllOperatorsFor(c10::Symbol::aten(std::string(op)))) {
+    const c10::FunctionSchema& schema = overload->schema();
+    if (schema.returns().size() == count && !schema.is_mutable()) {
+      std::vector<std::string> names;
+      for (const c10::Argument& result : schema.returns()) {
+        if (!result.name().empty()) {
+          names.push_back(result.name());
+        }
+      }
+      return names;
+    }
+  }
+  return {};
+}
+
+/// Returns the field names of a class, if its context tells them. A ModelOutput's context is its
+/// names; a dataclass's is its names, then those of its fields that are None.
+std::vector<std::string> fieldNames(const std::string& type, const Json& context, std::size_t count,
+                                    const TupleFields& fields) {
+  constexpr std::string_view returnTypes = "torch.return_types.";
+  if (type.starts_with(returnTypes)) {
+    return returnNames(std::string_view(type).substr(returnTypes.size()), count);
+  }
+  if (type == "collections.namedtuple") {
+    const auto found = fields.find(textOf(context));
+    return found == fields.end() ? std::vector<std::string>() : found->second;
+  }
+  // A class's own serializer may write any text.
+  if (!context.is_string() || !Json::accept(textOf(context))) {
+    return {};
+  }
+  const Json parsed = pt2::parseJson(textOf(context));
+  const bool dataclass = parsed.is_array() && !parsed.empty() && parsed.front().is_array();
+  const Json& list = dataclass ? parsed.front() : parsed;
+  std::vector<std::string> names;
+  for (const Json& name : list) {
+    if (!list.is_array() || !name.is_string()) {
+      return {};
+    }
+    names.push_back(textOf(name));
+  }
+  return names;
+}
+
+std::vector<Value> dictKeys(const Json& list) {
+  std::vector<Value> keys;
+  for (const Json& key : list) {
+    if (!key.is_string() && !key.is_number_integer()) {
+      fail(ErrorKind::Model, "the model takes or gives a dict with the key ", key.dump(),
+           "; keys must be strings or integers");
+    }
+    keys.push_back(key.is_string() ? Value(textOf(key)) : Value(pt2::integerOf(key)));
+  }
+  return keys;
+}
+
+Tree readTree(const Json& json, const TupleFields& fields, std::size_t firstLeaf, int depth) {
+  Tree tree;
+  tree.firstLeaf = firstLeaf;
+  if (json.at("type").is_null()) {
+    tree.leafCount = 1;
+    return tree;
+  }
+  if (depth >= maxNesting) {
+    fail(ErrorKind::Model, "the model's inputs or outputs nest more than ", maxNesting, " deep");
+  }
+  for (const Json& child : json.at("children_spec")) {
+    tree.children.push_back(readTree(child, fields, firstLeaf + tree.leafCount, depth + 1));
+    tree.leafCount += tree.children.back().leafCount;
+  }
+  const std::size_t count = tree.children.size();
+  const std::string& type = textOf(json.at("type"));
+  const Json& context = json.at("context");
+  if (type == "builtins.list" || type == "collections.deque" || type.ends_with(".immutable_list")) {
+    tree.kind = ValueKind::List;
+  } else if (type == "builtins.dict" || type == "collections.OrderedDict" ||
+             type.ends_with(".immutable_dict")) {
+    tree.kind = ValueKind::Dict;
+    tree.keys = dictKeys(pt2::parseJson(textOf(context)));
+  } else if (type == "collections.defaultdict") {
+    tree.kind = ValueKind::Dict;
+    tree.keys = dictKeys(context.at("dict_context"));
+  } else if (auto names = fieldNames(type, context, count, fields);
+             names.size() == count && count > 0) {
+    tree.kind = ValueKind::NamedTuple;
+    tree.keys.assign(names.begin(), names.end());
+    tree.names = std::move(names);
+  } else {
+    tree.kind = ValueKind::Tuple;
+  }
+  if (tree.kind == ValueKind::Dict && tree.keys.size() != count) {
+    malformed("a dict has ", tree.keys.size(), " keys for ", count, " items");
+  }
+  return tree;
+}
+
+void listPaths(const Tree& tree, const std::string& path, std::vector<std::string>& paths) {
+  if (tree.isLeaf()) {
+    paths.push_back(path);
+  }
+  for (std::size_t i = 0; i < tree.children.size(); ++i) {
+    listPaths(tree.children[i], path + step(tree, i), paths);
+  }
+}
+
+/// Where a value is among the arguments. It becomes text only for an error.
+struct Place {
+  const std::string& argument;
+  const Place* outer = nullptr;
+  const Tree* container = nullptr;
+  std::size_t position = 0;
+
+  std::string path() const {
+    return outer == nullptr ? argument : outer->path() + step(*container, position);
+  }
+};
+
+/// Returns whether a dict or a named tuple has just the tree's keys. A dataclass was exported
+/// without its fields that were None.
+bool hasOnlyKeys(const Tree& tree, const Value& value) {
+  const std::vector<Value>& keys = value.keys();
+  std::size_t known = 0;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (positionOf(tree.keys, keys[i], i) < tree.keys.size()) {
+      ++known;
+    } else if (tree.kind == ValueKind::Dict || value.items()[i].kind() != ValueKind::None) {
+      return false;
+    }
+  }
+  return known == tree.keys.size();
+}
+
+void flattenInto(const Tree& tree, const Value& value, const Place& place,
+                 Parameters::Leaves& leaves) {
+  if (tree.isLeaf()) {
+    leaves.push_back(&value);
+    return;
+  }
+  const ValueKind kind = value.kind();
+  const bool byKey = (kind == ValueKind::Dict || kind == ValueKind::NamedTuple) &&
+                     (tree.kind == ValueKind::Dict || tree.kind == ValueKind::NamedTuple);
+  const bool byPosition =
+      tree.kind != ValueKind::Dict &&
+      (kind == ValueKind::Tuple || kind == ValueKind::List || kind == ValueKind::NamedTuple);
+  if (!byKey && !byPosition) {
+    fail(ErrorKind::WrongType, "input '", place.path(), "' has type ", nameOf(kind), ", expected ",
+         nameOf(tree.kind));
+  }
+  const std::vector<Value>& items = value.items();
+  if (byKey && !hasOnlyKeys(tree, value)) {
+    fail(ErrorKind::InvalidArgument, "input '", place.path(), "' has the keys ",
+         listKeys(value.keys()), ", expected ", listKeys(tree.keys));
+  }
+  if (!byKey && items.size() != tree.children.size()) {
+    fail(ErrorKind::InvalidArgument, "input '", place.path(), "' has length ", items.size(),
+         ", expected ", tree.children.size());
+  }
+  for (std::size_t i = 0; i < tree.children.size(); ++i) {
+    const Value& item = items.at(byKey ? positionOf(value.keys(), tree.keys[i], i) : i);
+    flattenInto(tree.children[i], item, {place.argument, &place, &tree, i}, leaves);
+  }
+}
+
+}  // namespace
+
+Tree Tree::parse(std::string_view spec, const TupleFields& fields) {
+  const Json json = pt2::parseJson(spec);
+  if (const std::int64_t version = pt2::integerOf(json.at(0)); version != 1) {
+    fail(ErrorKind::Model, "the model's inputs and outputs are described in version ", version,
+         " of PyTorch's format, expected 1: a newer PyTorch wrote it");
+  }
+  return readTree(json.at(1), fields, 0, 0);
+}
+
+const Tree* Tree::child(const Value& key) const {
+  const bool byKey = kind == ValueKind::Dict || key.kind() == ValueKind::String;
+  const std::size_t position =
+      byKey ? positionOf(keys, key) : static_cast<std::size_t>(key.toLong());
+  return position < (byKey ? keys.size() : children.size()) ? &children[position] : nullptr;
+}
+
+Value Tree::unflatten(c10::function_ref<Value(std::size_t)> leafAt) const {
+  if (isLeaf()) {
+    return leafAt(firstLeaf);
+  }
+  std::vector<Value> items;
+  items.reserve(children.size());
+  for (const Tree& each : children) {
+    items.push_back(each.unflatten(leafAt));
+  }
+  switch (kind) {
+    case ValueKind::List:
+      return Value::list(std::move(items));
+    case ValueKind::Dict:
+      return Value::dict(keys, std::move(items));
+    case ValueKind::NamedTuple:
+      return Value::namedTuple(names, std::move(items));
+    default:
+      return Value::tuple(std::move(items));
+  }
+}
+
+Slot::Data Tree::describe(LeafDescriber describeLeaf) const {
+  if (isLeaf()) {
+    return describeLeaf(firstLeaf);
+  }
+  Slot::Data slot{.name = "", .type = std::string(nameOf(kind))};
+  for (std::size_t i = 0; i < children.size(); ++i) {
+    slot.items.push_back(children[i].describe(describeLeaf));
+    slot.items.back().name = keys.empty() ? "" : plain(keys[i]);
+  }
+  return slot;
+}
+
+Parameters::Parameters(Tree tree, std::vector<std::string> names) : names_(std::move(names)) {
+  if (tree.children.size() != 2 || tree.children[0].isLeaf() ||
+      tree.children[1].kind != ValueKind::Dict) {
+    malformed("its inputs are not a pair of arguments and keywords");
+  }
+  trees_ = std::move(tree.children[0].children);
+  while (names_.size() < trees_.size()) {
+    names_.push_back("arg" + std::to_string(names_.size()));
+  }
+  names_.resize(trees_.size());
+  Tree& keywords = tree.children[1];
+  for (std::size_t i = 0; i < keywords.children.size(); ++i) {
+    names_.push_back(plain(keywords.keys[i]));
+    trees_.push_back(std::move(keywords.children[i]));
+  }
+  for (std::size_t i = 0; i < trees_.size(); ++i) {
+    listPaths(trees_[i], names_[i], paths_);
+  }
+}
+
+Parameters::Leaves Parameters::flatten(const Arguments& arguments) const {
+  const std::size_t count = trees_.size();
+  if (arguments.positional.size() > count) {
+    fail(ErrorKind::InvalidArgument, "expected ", count, count == 1 ? " argument " : " arguments ",
+         listNames(), ", got ", arguments.positional.size());
+  }
+  Leaves given(count, nullptr);
+  for (std::size_t i = 0; i < arguments.positional.size(); ++i) {
+    given[i] = &arguments.positional[i];
+  }
+  if (arguments.keywords.kind() != ValueKind::None) {
+    const std::vector<Value>& keys = arguments.keywords.keys();
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      const std::string& name = keys[i].toText();
+      const std::size_t position = std::ranges::find(names_, name) - names_.begin();
+      if (position == count) {
+        fail(ErrorKind::InvalidArgument, "unknown argument '", name, "', expected ", listNames());
+      }
+      if (std::exchange(given[position], &arguments.keywords.items()[i]) != nullptr) {
+        fail(ErrorKind::InvalidArgument, "argument '", name, "' is given by position and by name");
+      }
+    }
+  }
+  Leaves leaves;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (given[i] == nullptr) {
+      fail(ErrorKind::InvalidArgument, "missing argument '", names_[i], "' of ", listNames());
+    }
+    flattenInto(trees_[i], *given[i], {names_[i]}, leaves);
+  }
+  return leaves;
+}
+
+const Tree* Parameters::find(std::string_view name) const {
+  return at(std::ranges::find(names_, name) - names_.begin());
+}
+
+const Tree* Parameters::at(std::size_t position) const {
+  return position < trees_.size() ? &trees_[position] : nullptr;
+}
+
+std::vector<Slot::Data> Parameters::describe(LeafDescriber describeLeaf) const {
+  std::vector<Slot::Data> slots;
+  for (std::size_t i = 0; i < trees_.size(); ++i) {
+    slots.push_back(trees_[i].describe(describeLeaf));
+    slots.back().name = names_[i];
+  }
+  return slots;
+}
+
+std::string Parameters::listNames() const {
+  std::string list;
+  for (const std::string& name : names_) {
+    list += (list.empty() ? "" : ", ") + name;
+  }
+  return "(" + list + ")";
+}
+
+}  // namespace torchlink
