@@ -16,6 +16,12 @@ namespace {
 
 using Aten = const at::Tensor&;
 
+/// Checks a shape that may hold -1, since ATen multiplies sizes with no check for overflow.
+void checkSizes(std::string_view operation, Shape shape, Aten self) {
+  std::ranges::replace(shape, -1, 1);
+  denseBytes(operation, shape, dtypeOf(self));
+}
+
 template <class Operator>
 Tensor join(std::string_view operation, const std::vector<Tensor>& tensors, const Operator& apply) {
   if (tensors.empty()) {
@@ -107,10 +113,7 @@ Tensor Tensor::copy() const {
 
 Tensor Tensor::reshape(const Shape& shape) const {
   const at::Tensor self = defined("reshape", *this);
-  // ATen multiplies the sizes without a check for overflow.
-  at::DimVector known(shape.begin(), shape.end());
-  std::ranges::replace(known, -1, 1);
-  denseBytes("reshape", known, dtypeOf(self));
+  checkSizes("reshape", shape, self);
   return compute("reshape", self.is_contiguous() ? 0 : self.numel(),
                  [&] { return self.reshape(shape); });
 }
@@ -146,9 +149,7 @@ Tensor Tensor::unsqueeze(int dim) const {
 
 Tensor Tensor::expand(const Shape& shape) const {
   return viewing("expand", *this, [&](Aten self) {
-    at::DimVector known(shape.begin(), shape.end());
-    std::ranges::replace(known, -1, 1);
-    denseBytes("expand", known, dtypeOf(self));
+    checkSizes("expand", shape, self);
     return self.expand(shape);
   });
 }
