@@ -1,0 +1,93 @@
+package dev.torchlink;
+
+import java.lang.ref.PhantomReference;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+
+/**
+ * Ties a native handle to the Java object that owns it, until that is closed or collected.
+ *
+ * <p>Registering each object with a Cleaner would queue all threads on its one lock, and its thread
+ * would pin this class loader. Instead a claim sits at its handle's index, which no other open
+ * handle has, and the claims are swept after each collection.
+ */
+final class Claim extends PhantomReference<Object> {
+  // As in the native table.
+  private static final int HANDLES = 1 << 26;
+  private static final int CHUNK = 1024;
+
+  private static final AtomicReferenceArray<AtomicReferenceArray<Claim>> CHUNKS =
+      new AtomicReferenceArray<>(HANDLES / CHUNK);
+  private static final AtomicInteger CHUNK_COUNT = new AtomicInteger();
+  private static final Object COLLECTING = new Object();
+
+  @SuppressWarnings("unused") // It runs for as long as it is reachable.
+  private static final AfterCollection SWEEPER = new AfterCollection(Claim::sweep);
+
+  private final long handle;
+  private final AtomicReferenceArray<Claim> chunk;
+
+  private Claim(Object owner, long handle) {
+    super(owner, null);
+    this.handle = handle;
+    int number = ((int) handle & (HANDLES - 1)) / CHUNK;
+    AtomicReferenceArray<Claim> found = CHUNKS.get(number);
+    chunk = found != null ? found : addChunk(number);
+  }
+
+  /** Takes charge of a new handle, whose sign says whether a collection is due. */
+  static Claim stake(Object owner, long handle) {
+    Claim claim = new Claim(owner, handle);
+    claim.chunk.setRelease(claim.position(), claim);
+    if (handle < 0) {
+      collect();
+    }
+    return claim;
+  }
+
+  void release() {
+    // The place is emptied first: once the handle is released, its index may be handed out again.
+    if (chunk.compareAndSet(position(), this, null)) {
+      Binding.release(handle);
+    }
+  }
+
+  boolean isReleased() {
+    return chunk.get(position()) != this;
+  }
+
+  private int position() {
+    return (int) handle & (CHUNK - 1);
+  }
+
+  private static AtomicReferenceArray<Claim> addChunk(int number) {
+    CHUNKS.compareAndSet(number, null, new AtomicReferenceArray<>(CHUNK));
+    CHUNK_COUNT.accumulateAndGet(number + 1, Math::max);
+    return CHUNKS.get(number);
+  }
+
+  /** Other threads that allocate wait here too, so that none outruns the collector. */
+  private static void collect() {
+    synchronized (COLLECTING) {
+      if (Binding.isOverBudget()) {
+        System.gc();
+        sweep();
+        Binding.renewBudget();
+      }
+    }
+  }
+
+  /** One at a time, so that all the garbage is gone when a sweep returns. */
+  private static synchronized void sweep() {
+    for (int number = CHUNK_COUNT.get() - 1; number >= 0; number--) {
+      AtomicReferenceArray<Claim> chunk = CHUNKS.get(number);
+      for (int i = 0; chunk != null && i < CHUNK; i++) {
+        Claim claim = chunk.get(i);
+        if (claim != null && claim.refersTo(null)) {
+          claim.release();
+        }
+      }
+    }
+    Binding.deleteDroppedReferences();
+  }
+}
