@@ -41,9 +41,6 @@ set(TORCHLINK_NATIVE_JAR "${binary}/torchlink-${platform}.jar" CACHE INTERNAL ""
 set(TORCHLINK_CPU_JAR "${libtorch_jars}/torchlink-cpu-${platform}.jar" CACHE INTERNAL "")
 
 add_subdirectory("${source}/loader" "${binary}/loader")
-if(APPLE)
-  set_target_properties(torchlink_jni torchlink_loader PROPERTIES SUFFIX .dylib)
-endif()
 
 string(REGEX MATCH "^[0-9]+\\.[0-9]+" torch_series "${TORCHLINK_TORCH_VERSION}")
 set(build_info "${binary}/configured/dev/torchlink/BuildInfo.java")
@@ -84,9 +81,15 @@ add_dependencies(jars torchlink_jni)
 add_custom_target(documentation-jars DEPENDS "${classes}-sources.jar" "${classes}-javadoc.jar")
 add_dependencies(documentation-jars jars)
 
+file(CONFIGURE OUTPUT "${binary}/umbrella/empty.cpp" CONTENT "")
+add_library(torchlink_empty_umbrella SHARED EXCLUDE_FROM_ALL "${binary}/umbrella/empty.cpp")
+set_target_properties(torchlink_empty_umbrella PROPERTIES
+  OUTPUT_NAME torch LIBRARY_OUTPUT_DIRECTORY "${binary}/umbrella" RUNTIME_OUTPUT_DIRECTORY "${binary}/umbrella"
+  COMPILE_OPTIONS "" LINK_OPTIONS "" EXPORT_COMPILE_COMMANDS OFF)
 foreach(artifact IN ITEMS torchlink-cpu torchlink-cuda)
   add_custom_target(${artifact}-jar
     COMMAND ${pack} "-Dartifact=${artifact}" "-Djar=${libtorch_jars}/${artifact}-${platform}.jar"
+            "-Dempty_umbrella=$<TARGET_FILE:torchlink_empty_umbrella>"
             "-DCMAKE_OBJDUMP=${CMAKE_OBJDUMP}" -P "${CMAKE_CURRENT_LIST_DIR}/PackLibtorch.cmake"
     VERBATIM)
 endforeach()

@@ -37,7 +37,8 @@ endfunction()
 
 file(GLOB libraries "${torch_dir}/lib/*torch_cpu.${extension}")
 file(GLOB cuda "${torch_dir}/lib/*torch_cuda.${extension}")
-# Custom operators and compiled models link to this one, which in a CUDA build needs all of CUDA.
+# Custom operators and compiled models link to this one. It has no code, but in a CUDA build it needs
+# all of CUDA, so torchlink-cpu then takes `empty_umbrella`.
 file(GLOB umbrella "${torch_dir}/lib/libtorch.${extension}" "${torch_dir}/lib/torch.${extension}")
 if(artifact STREQUAL "torchlink-cuda")
   if(NOT cuda)
@@ -63,6 +64,9 @@ foreach(input IN LISTS libraries)
   file(SIZE "${input}" size)
   string(APPEND inputs "${input} ${size} ${time}\n")
 endforeach()
+if(cuda AND artifact STREQUAL "torchlink-cpu")
+  list(APPEND libraries "${empty_umbrella}")
+endif()
 foreach(input IN ITEMS "${CMAKE_CURRENT_LIST_FILE}" "${CMAKE_CURRENT_LIST_DIR}/NativeJar.cmake" "${notices}")
   file(SHA256 "${input}" hash)
   string(APPEND inputs "${hash}\n")

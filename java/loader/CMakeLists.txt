@@ -1,4 +1,4 @@
-find_package(JNI REQUIRED OPTIONAL_COMPONENTS JVM)
+# The small library behind the Java class DynamicLinker.
 
 add_library(torchlink_loader MODULE entry_points.cpp)
 target_include_directories(torchlink_loader SYSTEM PRIVATE ${JNI_INCLUDE_DIRS})
@@ -10,4 +10,7 @@ if(WIN32)
 else()
   target_sources(torchlink_loader PRIVATE linker_posix.cpp)
   target_link_libraries(torchlink_loader PRIVATE ${CMAKE_DL_LIBS})
+endif()
+if(APPLE)
+  set_target_properties(torchlink_loader PROPERTIES SUFFIX .dylib)
 endif()
