@@ -1,0 +1,26 @@
+# Tests of the built packages, used from outside the checkout. Build the target `dist` first.
+
+add_test(NAME packaging-cpp
+  COMMAND "${Python_EXECUTABLE}" -m pytest -q -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}/cpp")
+add_test(NAME packaging-jvm
+  COMMAND "${Python_EXECUTABLE}" -m pytest -q -rs -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}/jvm")
+
+set(environment
+  "PYTHONDONTWRITEBYTECODE=1"
+  "TORCHLINK_BUILD=${PROJECT_BINARY_DIR}"
+  "TORCHLINK_CASES=${TORCHLINK_CASES}"
+  "TORCHLINK_CMAKE=${CMAKE_COMMAND}"
+  "TORCHLINK_DIST=${TORCHLINK_DIST}"
+  "TORCHLINK_JAR=${TORCHLINK_JAR}"
+  "TORCHLINK_JAVAC=${Java_JAVAC_EXECUTABLE}"
+  "TORCHLINK_MAVEN_VERSION=${TORCHLINK_MAVEN_VERSION}"
+  "TORCHLINK_PLATFORM=${TORCHLINK_PLATFORM}"
+  "TORCHLINK_TORCH_DIR=${TORCHLINK_TORCH_DIR}")
+set_tests_properties(packaging-cpp packaging-jvm PROPERTIES LABELS packaging ENVIRONMENT "${environment}")
+
+# On demand: it needs MinGW and Wine, and downloads PyTorch and a JVM for Windows.
+add_custom_target(check-windows
+  COMMAND "${CMAKE_COMMAND}" -E env ${environment}
+          "${Python_EXECUTABLE}" -m pytest -q -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}/windows"
+  USES_TERMINAL VERBATIM)
+add_dependencies(check-windows jars requirements-test)
