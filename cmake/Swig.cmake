@@ -21,7 +21,7 @@ function(torchlink_add_binding target language)
   add_custom_command(OUTPUT "${wrapper}"
     COMMAND "${CMAKE_COMMAND}" -E rm -rf "${arg_OUTDIR}"
     COMMAND "${CMAKE_COMMAND}" -E make_directory "${arg_OUTDIR}"
-    COMMAND ${TORCHLINK_SWIG} -c++ -std=c++20 -${language} -doxygen -Wall -Werror ${arg_FLAGS}
+    COMMAND ${TORCHLINK_SWIG} -c++ -std=c++20 -${language} -doxygen -Wextra -Werror ${arg_FLAGS}
             "-I${swig}" "-I${include}" -outdir "${arg_OUTDIR}" -o "${wrapper}.new"
             "${swig}/${language}/torchlink.i"
     COMMAND "${CMAKE_COMMAND}" "-Dwrapper=${wrapper}" "-Dproxies=${arg_OUTDIR}"
