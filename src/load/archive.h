@@ -6,23 +6,22 @@
 #include <string>
 #include <vector>
 
-#include "torchlink/memory.h"
+#include "load/input.h"
+#include "load/zip.h"
 
 namespace caffe2::serialize {
 class PyTorchStreamReader;
-class ReadAdapterInterface;
-}  // namespace caffe2::serialize
+}
 
 namespace torchlink {
 
 /// The zip file in which PyTorch saves a model. Record names leave out its one top folder.
+/// Every record that is read, here or through input(), is verified against its checksum.
 class Archive {
  public:
-  using Input = std::shared_ptr<caffe2::serialize::ReadAdapterInterface>;
+  Archive(std::shared_ptr<Input> input, const std::vector<ZipEntry>& entries);
 
-  explicit Archive(Input input);
-
-  const Input& input() const { return input_; }
+  const std::shared_ptr<Input>& input() const { return input_; }
   const std::vector<std::string>& records() const { return records_; }
   bool has(const std::string& record) const;
   std::string text(const std::string& record) const;
@@ -30,7 +29,7 @@ class Archive {
   c10::Storage storage(const std::string& record) const;
 
  private:
-  Input input_;
+  std::shared_ptr<Input> input_;
   std::shared_ptr<caffe2::serialize::PyTorchStreamReader> reader_;
   std::vector<std::string> records_;
 };

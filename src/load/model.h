@@ -59,6 +59,9 @@ struct Method {
   Stack state;
   /// Replaces the inputs on a stack by the outputs.
   std::function<void(Stack&)> compiled;
+  /// What `compiled` may change: each of its inputs, and its own buffers.
+  std::vector<bool> compiledWritesInput;
+  bool compiledWritesState = false;
 };
 
 struct Model {

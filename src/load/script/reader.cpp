@@ -1,0 +1,116 @@
+#include "load/script/reader.h"
+
+#include <torch/csrc/jit/api/module.h>
+#include <torch/csrc/jit/frontend/error_report.h>
+#include <torch/csrc/jit/passes/freeze_module.h>
+#include <torch/csrc/jit/passes/inline_fork_wait.h>
+#include <torch/csrc/jit/passes/inliner.h>
+#include <torch/csrc/jit/python/update_graph_executor_opt.h>
+#include <torch/csrc/jit/runtime/graph_executor.h>
+#include <torch/csrc/jit/serialization/import.h>
+
+#include <algorithm>
+#include <regex>
+#include <set>
+
+#include "core/errors.h"
+#include "load/file_operators.h"
+#include "load/formats.h"
+#include "load/script/convention.h"
+#include "load/script/recorded_settings.h"
+
+namespace torchlink {
+namespace {
+
+namespace jit = torch::jit;
+
+// The compiler stops at the first operator that it lacks, so look for all in the saved source.
+std::set<std::string> unknownOperators(const Archive& archive) {
+  const std::regex call(R"(\bops\.(\w{1,200})\.(\w{1,200})\()");
+  std::set<std::string> names;
+  for (const std::string& record : archive.records()) {
+    const std::string source = record.ends_with(".py") ? archive.text(record) : "";
+    for (std::sregex_iterator use(source.begin(), source.end(), call), end; use != end; ++use) {
+      const std::string name = use->format("$1::$2");
+      if (jit::getAllOperatorsFor(c10::Symbol::fromQualString(name)).empty()) {
+        names.insert(name);
+      }
+    }
+  }
+  return names;
+}
+
+jit::Module compile(const Archive& archive, c10::Device device) {
+  try {
+    return jit::load(archive.input(), device);
+  } catch (const jit::ErrorReport& report) {
+    if (const std::set<std::string> unknown = unknownOperators(archive); !unknown.empty()) {
+      fail(ErrorKind::Model,
+           "the model uses operators that libtorch does not have: ", c10::Join(", ", unknown),
+           "; load their library first with Torchlink.loadLibrary");
+    }
+    const std::string_view cause = report.what();
+    fail(ErrorKind::Model, "the model's TorchScript does not compile: ",
+         cause.substr(std::min(cause.find_first_not_of('\n'), cause.size())));
+  }
+}
+
+std::vector<std::string> methodNames(const jit::Module& module) {
+  std::vector<std::string> names;
+  for (const jit::Method& method : module.get_methods()) {
+    if (method.name() != "__getstate__" && method.name() != "__setstate__") {
+      names.push_back(method.name());
+    }
+  }
+  if (names.empty()) {
+    fail(ErrorKind::Model, "the TorchScript module has no methods; ", howToExport);
+  }
+  std::ranges::stable_partition(names, [](const std::string& name) { return name == "forward"; });
+  return names;
+}
+
+jit::Module frozen(const jit::Module& module, const std::vector<std::string>& methods) {
+  try {
+    return jit::freeze_module(module, methods);
+  } catch (const c10::Error&) {
+    // Some valid modules cannot be frozen, such as one that picks a submodule by a run-time index.
+    return module;
+  }
+}
+
+}  // namespace
+
+std::vector<Method> readScript(const Archive& archive, const LoadSettings& settings) {
+  // With this off, freezing leaves calls to submodules behind.
+  const jit::GraphOptimizerEnabledGuard inlineCalls(true);
+  jit::Module module = compile(archive, settings.device);
+  const Graphs graphs = graphsOf(module);
+  if (!settings.allowNativeCode) {
+    std::ranges::for_each(graphs, [](const auto& graph) { refuseFileOperators(*graph); });
+  }
+  switchToEvaluation(module, graphs);
+  moveRecordedDevices(graphs, settings.device);
+
+  const std::vector<std::string> names = methodNames(module);
+  const jit::Module runnable = settings.freeze ? frozen(module, names) : module;
+  std::vector<Method> methods;
+  for (const std::string& name : names) {
+    const std::shared_ptr<jit::Graph> graph = runnable.get_method(name).graph()->copy();
+    jit::Inline(*graph);
+    jit::InlineForkWait(graph);  // A fork would run on threads outside our budget.
+    Method& method = methods.emplace_back();
+    method.name = name;
+    method.convention = scriptConvention(module.get_method(name).function().getSchema(),
+                                         module._ivalue()->compilation_unit());
+    method.graph = graph;
+    // A graph that no longer reads the module lets go of it, and so of the unpacked weights.
+    if (graph->inputs().front()->hasUses()) {
+      method.state.emplace_back(runnable._ivalue());
+    } else {
+      graph->eraseInput(0);
+    }
+  }
+  return methods;
+}
+
+}  // namespace torchlink
