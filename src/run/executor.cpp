@@ -1,0 +1,153 @@
+#include "run/executor.h"
+
+#include <ATen/MemoryOverlap.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/empty_permuted.h>
+#include <torch/csrc/jit/ir/constants.h>
+
+#include <algorithm>
+
+#include "core/aten.h"
+#include "core/exit.h"
+#include "core/nodes.h"
+#include "load/writes.h"
+#include "run/interpreter.h"
+#include "run/streams.h"
+#include "run/tensors.h"
+
+namespace torchlink {
+namespace {
+
+bool isDense(const at::Tensor& tensor, at::IntArrayRef dimOrder) {
+  return dimOrder.empty() ? tensor.is_contiguous() : tensor.permute(dimOrder).is_contiguous();
+}
+
+at::Tensor denseCopy(const at::Tensor& tensor, at::IntArrayRef dimOrder, c10::Device device) {
+  const at::TensorOptions options = tensor.options().device(device);
+  const at::Tensor copy = dimOrder.empty() ? at::empty(tensor.sizes(), options)
+                                           : at::empty_permuted(tensor.sizes(), dimOrder, options);
+  return copy.copy_(tensor);
+}
+
+}  // namespace
+
+Executor::Executor(Method method, const std::shared_ptr<Runtime>& runtime)
+    : name_(std::move(method.name)),
+      convention_(std::move(method.convention)),
+      runtime_(runtime),
+      state_(std::move(method.state)) {
+  if (!method.graph) {
+    program_ = std::move(method.compiled);
+    writesInput_ = std::move(method.compiledWritesInput);
+    runtime->stateful |= method.compiledWritesState;
+    return;
+  }
+  program_ = interpreterFor(method.graph);
+
+  const std::vector<bool> written = writtenInputs(*method.graph);
+  const auto firstInput = written.begin() + std::ssize(state_);
+  runtime->stateful |= std::find(written.begin(), firstInput, true) != firstInput;
+  writesInput_.assign(firstInput, written.end());
+
+  const auto own = [this](const c10::IValue& value) {
+    forEachTensor(value, [this](const at::Tensor& tensor) {
+      if (tensor.has_storage()) {
+        ownStorages_.insert(tensor.storage().unsafeGetStorageImpl());
+      }
+    });
+  };
+  std::ranges::for_each(state_, own);
+  forEachNode(*method.graph->block(), [&](torch::jit::Node& node) {
+    if (node.kind() == c10::prim::Constant) {
+      own(torch::jit::toIValue(node.output()).value_or(c10::IValue()));
+    }
+  });
+}
+
+Value Executor::call(const Arguments& arguments) const {
+  const InsideLibtorch inside;
+  Stack stack;
+  stack.reserve(state_.size() + writesInput_.size() + 8);
+  convention_->bind(arguments, stack);
+  const Demand demand = demandOf(stack);
+  std::unique_lock turn(runtime_->turn, std::defer_lock);
+  if (runtime_->stateful) {
+    turn.lock();
+  }
+  Value result;
+  runBounded(demand, [&] {
+    if (runtime_->device.is_cpu()) {
+      run(stack);
+    } else {
+      runOnOwnStream(runtime_->device, stack, [&] { run(stack); });
+    }
+    result = convention_->result(stack);
+  });
+  return result;
+}
+
+// Counts one use of each weight for each row of input: a token, a line of pixels, a feature vector.
+// Sizes alone decide, never timings, so that the same call takes the same path each time.
+Demand Executor::demandOf(const Stack& stack) const {
+  if (!runtime_->device.is_cpu()) {
+    return {};
+  }
+  double elements = 0;
+  double rows = 8;  // Fewer rows take as long: reading the weights is the cost.
+  for (const c10::IValue& input : stack) {
+    forEachTensor(input, [&](const at::Tensor& tensor) {
+      const bool hasFeatures = tensor.is_floating_point() && tensor.dim() > 0;
+      const std::int64_t width =
+          hasFeatures ? std::clamp<std::int64_t>(tensor.size(-1), 1, 256) : 1;
+      elements += static_cast<double>(tensor.numel());
+      rows = std::max(rows, static_cast<double>(tensor.numel()) / static_cast<double>(width));
+    });
+  }
+  const double work = elements + (static_cast<double>(runtime_->weights) * rows / 32);
+  return {static_cast<std::int64_t>(std::min(work, 1e18)), runtime_->maxThreads};
+}
+
+void Executor::run(Stack& stack) const {
+  WriteBacks writeBacks;
+  for (std::size_t i = 0; i < stack.size(); ++i) {
+    replaceTensors(stack[i],
+                   [&](at::Tensor given) { return admit(std::move(given), i, writeBacks); });
+  }
+  stack.insert(stack.begin(), state_.begin(), state_.end());
+  program_(stack);
+  for (const auto& [given, changed] : writeBacks) {
+    given.copy_(changed);
+  }
+  for (c10::IValue& output : stack) {
+    replaceTensors(output, [this](at::Tensor tensor) {
+      return belongsToModel(tensor) ? tensor.clone() : std::move(tensor);
+    });
+  }
+}
+
+// Graphs take views that hold only for the layout they were recorded with, so any other is copied.
+// So is whatever a model with state could keep, or could write though it is read-only.
+at::Tensor Executor::admit(at::Tensor tensor, std::size_t input, WriteBacks& writeBacks) const {
+  const std::span<const std::int64_t> order = convention_->dimOrder(input);
+  const at::IntArrayRef dimOrder(order.data(), order.size());
+  const bool written = writesInput_[input];
+  const bool readOnly = written && isReadOnly(tensor);
+  if (tensor.device() == runtime_->device && isDense(tensor, dimOrder) && !readOnly &&
+      !runtime_->stateful) {
+    // An operator such as t_() changes the shape of the tensor object that it is given.
+    return written ? tensor.alias() : std::move(tensor);
+  }
+  at::Tensor copy = denseCopy(tensor, dimOrder, runtime_->device);
+  if (written && !readOnly && at::has_internal_overlap(tensor) != at::MemOverlap::Yes) {
+    writeBacks.emplace_back(std::move(tensor), copy.alias());
+  }
+  return copy;
+}
+
+bool Executor::belongsToModel(const at::Tensor& tensor) const {
+  // A model with state can replace its tensors, and keep any that it returns.
+  return runtime_->stateful ||
+         (tensor.has_storage() && ownStorages_.contains(tensor.storage().unsafeGetStorageImpl()));
+}
+
+}  // namespace torchlink

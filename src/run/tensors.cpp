@@ -1,0 +1,66 @@
+#include "run/tensors.h"
+
+#include <ATen/core/jit_type.h>
+
+#include <algorithm>
+
+#include "core/errors.h"
+#include "torchlink/value.h"
+
+namespace torchlink {
+namespace {
+
+using c10::IValue;
+
+IValue replaced(IValue value, c10::function_ref<at::Tensor(at::Tensor)> replace, int depth) {
+  if (value.isTensor()) {
+    return value.toTensor().defined() ? replace(std::move(value).toTensor()) : value;
+  }
+  if (depth > maxNesting) {
+    fail(ErrorKind::Model, "a value nests deeper than ", maxNesting, " levels");
+  }
+  const auto item = [&](const IValue& each) { return replaced(each, replace, depth + 1); };
+  if (value.isTuple()) {
+    std::vector<IValue> items;
+    std::ranges::transform(value.toTupleRef().elements(), std::back_inserter(items), item);
+    return c10::ivalue::Tuple::createNamed(std::move(items), value.toTupleRef().type());
+  }
+  if (value.isList()) {
+    const c10::impl::GenericList list = value.toList().copy();
+    for (std::size_t i = 0; i < list.size(); ++i) {
+      list.set(i, item(list.get(i)));
+    }
+    return list;
+  }
+  if (value.isGenericDict()) {
+    const c10::impl::GenericDict dict = value.toGenericDict().copy();
+    for (const auto& entry : dict) {
+      entry.setValue(item(entry.value()));
+    }
+    return dict;
+  }
+  if (value.isObject()) {
+    const auto object = value.toObjectRef().copy();
+    for (std::size_t i = 0; i < object->slots().size(); ++i) {
+      object->setSlot(i, item(object->getSlot(i)));
+    }
+    return object;
+  }
+  return value;
+}
+
+}  // namespace
+
+void forEachTensor(const IValue& value, c10::function_ref<void(const at::Tensor&)> visit) {
+  IValue scratch = value;
+  replaceTensors(scratch, [&](at::Tensor tensor) {
+    visit(tensor);
+    return tensor;
+  });
+}
+
+void replaceTensors(IValue& value, c10::function_ref<at::Tensor(at::Tensor)> replace) {
+  value = replaced(std::move(value), replace, 0);
+}
+
+}  // namespace torchlink
