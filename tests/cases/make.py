@@ -1,8 +1,8 @@
 """Writes one group of shared cases: make.py GROUP.py FOLDER. The format is in README.md."""
 
 import hashlib
+import importlib.util
 import os
-import runpy
 import shutil
 import sys
 from pathlib import Path
@@ -24,7 +24,11 @@ def main(script, root):
     import casekit
 
     group = casekit.Group(folder)
-    runpy.run_path(str(script))["make"](group)
+    # As a real module, since TorchScript looks up the source of the classes that it compiles.
+    spec = importlib.util.spec_from_file_location(f"{script.stem}_cases", script)
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.make(group)
     group.finish()
     stamp.write_text(digest)
 
