@@ -22,11 +22,31 @@ at::Scalar scalarOf(const Value& number) {
   return number.kind() == ValueKind::Int ? at::Scalar(number.toLong()) : number.toDouble();
 }
 
+template <class Number>
+at::Tensor wrapped(Number number) {
+  at::Tensor tensor = allocate("a number", {}, dtypeOf<Number>());
+  std::memcpy(tensor.mutable_data_ptr(), &number, sizeof(Number));
+  tensor.unsafeGetTensorImpl()->set_wrapped_number(true);
+  return tensor;
+}
+
+/// Returns the operand that goes with `self`. ATen would convert a number to float32 just so, but
+/// that costs it more than the whole of a small operation.
+at::Tensor operandFor(std::string_view operation, Aten self, const Value& value) {
+  if (self.scalar_type() == at::kFloat && value.kind() == ValueKind::Float) {
+    return wrapped(static_cast<float>(value.toDouble()));
+  }
+  if (self.scalar_type() == at::kFloat && value.kind() == ValueKind::Int) {
+    return wrapped(static_cast<float>(value.toLong()));
+  }
+  return operand(operation, value);
+}
+
 template <class Operator>
 Tensor binary(std::string_view operation, const Tensor& tensor, const Value& value,
               const Operator& apply) {
   const at::Tensor self = operand(operation, tensor);
-  const at::Tensor other = operand(operation, value);
+  const at::Tensor other = operandFor(operation, self, value);
   return compute(operation, broadcastWork(self, other), [&] { return apply(self, other); });
 }
 
@@ -80,20 +100,19 @@ at::Tensor operand(std::string_view operation, const Tensor& tensor) {
 }
 
 at::Tensor operand(std::string_view operation, const Value& value) {
-  const ValueKind kind = value.kind();
-  if (kind == ValueKind::Tensor) {
-    return operand(operation, value.toTensor());
+  switch (value.kind()) {
+    case ValueKind::Tensor:
+      return operand(operation, value.toTensor());
+    case ValueKind::Bool:
+      return wrapped(value.toBool());
+    case ValueKind::Int:
+      return wrapped(value.toLong());
+    case ValueKind::Float:
+      return wrapped(value.toDouble());
+    default:
+      fail(ErrorKind::WrongType, operation, ": expected a tensor or a number, got ",
+           nameOf(value.kind()));
   }
-  if (!isNumber(value)) {
-    fail(ErrorKind::WrongType, operation, ": expected a tensor or a number, got ", nameOf(kind));
-  }
-  const DType whole = kind == ValueKind::Bool ? DType::Bool : DType::Int64;
-  const DType dtype = kind == ValueKind::Float ? DType::Float64 : whole;
-  at::Tensor number = allocate(operation, {}, dtype);
-  std::memcpy(number.mutable_data_ptr(), elementOf(operation, value, dtype).data(),
-              number.itemsize());
-  number.unsafeGetTensorImpl()->set_wrapped_number(true);
-  return number;
 }
 
 std::int64_t broadcastWork(Aten first, Aten second) {
