@@ -21,4 +21,4 @@ else()
   set_target_properties(torchlink_jni PROPERTIES BUILD_RPATH "$ORIGIN")
 endif()
 
-include(JavaPackages OPTIONAL)
+include(JavaPackages)

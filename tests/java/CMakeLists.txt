@@ -1,0 +1,54 @@
+# The JUnit suite, run on the packaged jars from outside their package, as a user's code is.
+
+find_package(Java 17 REQUIRED COMPONENTS Development)
+
+set(junit_version 1.13.4)
+set(junit "${CMAKE_CURRENT_BINARY_DIR}/junit-platform-console-standalone-${junit_version}.jar")
+add_custom_command(OUTPUT "${junit}"
+  COMMAND "${MAVEN_EXECUTABLE}" --batch-mode --quiet
+          org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy
+          "-Dartifact=org.junit.platform:junit-platform-console-standalone:${junit_version}"
+          "-DoutputDirectory=${CMAKE_CURRENT_BINARY_DIR}"
+  COMMENT "Fetching JUnit" VERBATIM)
+
+set(classes "${CMAKE_CURRENT_BINARY_DIR}/classes")
+cmake_path(CONVERT "${junit};${classes};${TORCHLINK_JAR};${TORCHLINK_NATIVE_JAR}"
+           TO_NATIVE_PATH_LIST class_path)
+string(REPLACE ";" "$<SEMICOLON>" class_path "${class_path}")
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.java)
+add_custom_command(OUTPUT "${classes}.stamp"
+  COMMAND "${CMAKE_COMMAND}" -E rm -rf "${classes}"
+  COMMAND "${Java_JAVAC_EXECUTABLE}" --release 17 -encoding UTF-8 -Xlint:all,-try,-path -Werror
+          -cp "${class_path}" -d "${classes}" ${sources}
+  COMMAND "${CMAKE_COMMAND}" -E touch "${classes}.stamp"
+  DEPENDS ${sources} "${junit}" "${TORCHLINK_JAR}"
+  COMMENT "Compiling the Java tests" VERBATIM)
+add_custom_target(java-tests ALL DEPENDS "${classes}.stamp")
+add_dependencies(java-tests jars)
+
+# The locale lets the JVM name files with emoji.
+set(java "${CMAKE_COMMAND}" -E env "TORCHLINK_CASES=${TORCHLINK_CASES}" LC_ALL=C.UTF-8
+  "${Java_JAVA_EXECUTABLE}" -Xcheck:jni -ea --enable-native-access=ALL-UNNAMED -cp "${class_path}"
+  "-XX:ErrorFile=${CMAKE_CURRENT_BINARY_DIR}/hs_err_%p.log"
+  "-Dtorchlink.libtorch=${TORCHLINK_TORCH_DIR}"
+  "-Dtorchlink.cache=${CMAKE_CURRENT_BINARY_DIR}/cache"
+  "-Dapi.listing=${CMAKE_CURRENT_SOURCE_DIR}/api.txt")
+set(junit_run ${java} org.junit.platform.console.ConsoleLauncher execute
+  "--scan-classpath=${classes}" --fail-if-no-tests --disable-banner --disable-ansi-colors
+  --details=summary --config=junit.jupiter.execution.timeout.default=5m)
+
+function(torchlink_add_java_test name tags)
+  add_test(NAME java.${name} COMMAND ${junit_run} "--include-tag=${tags}")
+  set_tests_properties(java.${name} PROPERTIES LABELS "unit;java"
+    FAIL_REGULAR_EXPRESSION "in native method;WARNING: JNI;Warning: Calling other JNI")
+endfunction()
+torchlink_add_java_test(api "none()")
+torchlink_add_java_test(cases cases)
+torchlink_add_java_test(processes processes)
+
+# On demand. The first takes 16 GiB of memory and 5 GiB of disk.
+add_custom_target(java-large-tests COMMAND ${junit_run} --include-tag=large USES_TERMINAL VERBATIM)
+add_custom_target(java-api-listing COMMAND ${java} dev.torchlink.test.ApiListing VERBATIM)
+add_dependencies(java-large-tests java-tests cases-basics cases-scripts)
+add_dependencies(java-api-listing java-tests)
