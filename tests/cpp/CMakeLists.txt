@@ -17,3 +17,10 @@ foreach(suite IN ITEMS facade internal)
   set_tests_properties(cpp-${suite} PROPERTIES
     LABELS "unit;cpp" ENVIRONMENT "TORCHLINK_CASES=${TORCHLINK_CASES}")
 endforeach()
+
+add_library(shift_operator MODULE operators/shift.cpp)
+target_link_libraries(shift_operator PRIVATE torchlink_libtorch)
+target_compile_options(shift_operator PRIVATE -O0)
+add_dependencies(facade_tests shift_operator)
+set_source_files_properties(process_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS "SHIFT_LIBRARY=\"${CMAKE_CURRENT_BINARY_DIR}/libshift_operator.so\"")

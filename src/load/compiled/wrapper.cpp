@@ -116,6 +116,12 @@ class WrapperReader {
       }
       facts.writesInput.push_back(written_.contains(name));
     }
+    // A derived size repeats its symbol's range, but its minimum would rule out a batch of 1.
+    std::erase_if(facts.ranges, [&](const auto& range) {
+      std::smatch symbol;
+      return std::regex_search(range.first, symbol, std::regex(R"([a-z]+\d+)")) &&
+             symbol.str() != range.first && facts.ranges.contains(symbol.str());
+    });
     facts.writesState = std::ranges::any_of(
         constants_, [&](const std::string& name) { return written_.contains(name); });
     return facts;
