@@ -8,6 +8,10 @@
 
 set(TORCH_ROOT "$ENV{TORCH_ROOT}" CACHE PATH "A libtorch folder, or an installed torch package")
 set(venv "${PROJECT_SOURCE_DIR}/build/venv")
+set(venv_python "${venv}/bin/python")
+if(CMAKE_HOST_WIN32)
+  set(venv_python "${venv}/Scripts/python.exe")
+endif()
 set(install_script "${CMAKE_CURRENT_LIST_DIR}/InstallRequirements.cmake")
 
 if(TORCH_ROOT OR SKBUILD)
@@ -21,7 +25,7 @@ else()
   set(requirements "${PROJECT_SOURCE_DIR}/requirements/build.txt")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${requirements}")
   include("${install_script}")
-  set(Python_EXECUTABLE "${venv}/bin/python")
+  set(Python_EXECUTABLE "${venv_python}")
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
 endif()
 
@@ -43,7 +47,7 @@ foreach(name IN ITEMS test lint bench)
   if(venv)
     # USES_TERMINAL keeps two runs of pip apart.
     add_custom_target(requirements-${name}
-      COMMAND "${CMAKE_COMMAND}" "-Dvenv=${venv}"
+      COMMAND "${CMAKE_COMMAND}" "-Dvenv=${venv}" "-Dvenv_python=${venv_python}"
               "-Drequirements=${PROJECT_SOURCE_DIR}/requirements/${name}.txt" -P "${install_script}"
       USES_TERMINAL VERBATIM)
   else()

@@ -1,4 +1,5 @@
-# Installs the file `requirements` into the environment `venv`, unless that text is installed already.
+# Has `venv_python` install the file `requirements` into its environment `venv`, unless that text is
+# installed already.
 
 file(SHA256 "${requirements}" hash)
 cmake_path(GET requirements STEM name)
@@ -7,7 +8,7 @@ file(LOCK "${venv}" DIRECTORY)
 if(NOT EXISTS "${stamp}")
   message(STATUS "Installing ${requirements}")
   execute_process(
-    COMMAND "${venv}/bin/python" -m pip install --quiet --disable-pip-version-check -r "${requirements}"
+    COMMAND "${venv_python}" -m pip install --quiet --disable-pip-version-check -r "${requirements}"
     COMMAND_ERROR_IS_FATAL ANY)
   file(TOUCH "${stamp}")
 endif()

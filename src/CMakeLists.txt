@@ -26,7 +26,8 @@ target_link_options(torchlink PRIVATE "$<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete
 
 if(NOT SKBUILD)
   set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/Torchlink")
-  set_target_properties(torchlink PROPERTIES INSTALL_RPATH "$ORIGIN;${TORCHLINK_TORCH_DIR}/lib")
+  set_target_properties(torchlink PROPERTIES
+    INSTALL_RPATH "$<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>;${TORCHLINK_TORCH_DIR}/lib")
   write_basic_package_version_file(TorchlinkConfigVersion.cmake COMPATIBILITY SameMinorVersion)
   install(TARGETS torchlink EXPORT TorchlinkTargets COMPONENT cpp FILE_SET HEADERS COMPONENT cpp)
   install(EXPORT TorchlinkTargets NAMESPACE Torchlink:: DESTINATION "${package_dir}" COMPONENT cpp)

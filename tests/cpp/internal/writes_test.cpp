@@ -44,8 +44,7 @@ TEST(WrittenInputs, AreFoundThroughContainers) {
 
 TEST(WrittenInputs, AreFoundThroughControlFlow) {
   EXPECT_EQ(writtenBy("  x = a + 1\n  if a.dim() > 1:\n    x = b\n  return x.zero_()"), "b");
-  EXPECT_EQ(writtenBy("  x = a + 1\n  for i in range(3):\n    x.zero_()\n    x = b\n  return x"),
-            "b");
+  EXPECT_EQ(writtenBy("  x = a + 1\n  for i in range(3):\n    print(x.zero_())\n    x = b"), "b");
 }
 
 }  // namespace
