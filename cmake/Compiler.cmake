@@ -12,7 +12,19 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
-add_compile_options(-Wall -Wextra)
+if(MSVC)
+  # C4251 and C4275 are about standard types in exported classes, which libtorch has too.
+  add_compile_options(/W3 /wd4251 /wd4275 /permissive- /utf-8 /bigobj /Zc:__cplusplus /Zc:preprocessor)
+  # A JVM loads its own msvcp140.dll first, and an older one crashes on the newer kind of std::mutex.
+  add_compile_definitions(_DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR _CRT_SECURE_NO_WARNINGS)
+else()
+  add_compile_options(-Wall -Wextra)
+endif()
+if(WIN32)
+  add_compile_definitions(NOMINMAX= WIN32_LEAN_AND_MEAN=)
+  # Windows has no run path: a program finds the DLLs that lie beside it.
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+endif()
 
 if(TORCHLINK_SANITIZE)
   # libtorch hides some of its classes' type information, which the vptr check needs.

@@ -11,7 +11,6 @@ option(TORCHLINK_CUDA_JAR "Build torchlink-cuda too, which takes gigabytes" OFF)
 set(TORCHLINK_OTHER_JARS "" CACHE PATH "A folder of other platforms' jars to add to the repository")
 set(TORCHLINK_HOMEPAGE "${PROJECT_HOMEPAGE_URL}" CACHE STRING "The source repository's URL, for the POMs")
 
-find_package(Java 17 REQUIRED COMPONENTS Development)
 if(CMAKE_HOST_WIN32)
   find_program(MAVEN_EXECUTABLE mvn.cmd REQUIRED)
 else()

@@ -5,7 +5,10 @@
 # and torch_cuda is opened at run time, when a GPU is first asked for.
 
 if(TORCH_ROOT)
-  set(TORCHLINK_TORCH_DIR "${TORCH_ROOT}")
+  file(TO_CMAKE_PATH "${TORCH_ROOT}" TORCHLINK_TORCH_DIR)
+elseif(TORCHLINK_TARGET_WHEELS)
+  include(TargetWheels)
+  set(TORCHLINK_TORCH_DIR "${TORCHLINK_TARGET_PACKAGES}/torch")
 else()
   torchlink_find_python_package(TORCHLINK_TORCH_DIR torch)
 endif()
@@ -20,25 +23,20 @@ list(TRANSFORM parts REPLACE ".* " "")
 list(JOIN parts "." TORCHLINK_TORCH_VERSION)
 message(STATUS "Using libtorch ${TORCHLINK_TORCH_VERSION} in ${TORCHLINK_TORCH_DIR}")
 
-find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
 
 add_library(torchlink_libtorch INTERFACE IMPORTED)
 target_include_directories(torchlink_libtorch INTERFACE "${TORCHLINK_TORCH_DIR}/include")
 target_link_libraries(torchlink_libtorch INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
-
-# Our parallel loops must run on the OpenMP runtime that libtorch brings.
-file(GLOB openmp_runtime "${TORCHLINK_TORCH_DIR}/lib/libgomp*.so*")
-if(openmp_runtime)
-  target_compile_options(torchlink_libtorch INTERFACE ${OpenMP_CXX_FLAGS})
-  target_link_libraries(torchlink_libtorch INTERFACE ${openmp_runtime})
-else()
-  target_link_libraries(torchlink_libtorch INTERFACE OpenMP::OpenMP_CXX)
-endif()
+include(LibtorchOpenMP)
 
 foreach(name IN ITEMS torch_cpu c10)
+  set(stem "${TORCHLINK_TORCH_DIR}/lib/${CMAKE_SHARED_LIBRARY_PREFIX}${name}")
   add_library(torchlink_${name} SHARED IMPORTED)
-  set_target_properties(torchlink_${name} PROPERTIES IMPORTED_LOCATION
-    "${TORCHLINK_TORCH_DIR}/lib/${CMAKE_SHARED_LIBRARY_PREFIX}${name}${CMAKE_SHARED_LIBRARY_SUFFIX}")
+  set_target_properties(torchlink_${name} PROPERTIES
+    IMPORTED_LOCATION "${stem}${CMAKE_SHARED_LIBRARY_SUFFIX}")
+  if(WIN32)
+    set_target_properties(torchlink_${name} PROPERTIES IMPORTED_IMPLIB "${stem}.lib")
+  endif()
   target_link_libraries(torchlink_libtorch INTERFACE torchlink_${name})
 endforeach()
