@@ -80,7 +80,8 @@ class Output:
 
     def mapped(self, name):
         """Returns the libraries of that name, numbered copies included, that the process held."""
-        return set(map(Path, re.findall(rf" (/.*[/-]{re.escape(name)})$", self.text, re.MULTILINE)))
+        line = rf"^\w+-\w+ [^/\n]+(/.*[/-]{re.escape(name)})$"
+        return set(map(Path, re.findall(line, self.text, re.MULTILINE)))
 
 
 def start(*command, env=None, cwd=None):
