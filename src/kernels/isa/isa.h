@@ -1,0 +1,126 @@
+#pragma once
+
+// The vector type of the instruction set being compiled, and its kernels. Everything here is in
+// that set's own namespace and calls no inline function from outside it, so no code for one set can
+// stand in for another's at link time.
+
+#include <utility>
+
+#include "kernels/kernels.h"
+
+#define TORCHLINK_INLINE [[gnu::always_inline]] inline
+// Arrays of vectors stay in registers only if every loop over them is unrolled.
+#define TORCHLINK_UNROLL _Pragma("GCC unroll 16")
+
+namespace torchlink::kernels::TORCHLINK_ISA {
+
+inline constexpr Size lanes = TORCHLINK_LANES;
+inline constexpr Size panelVectors = TORCHLINK_REGISTERS / 8;
+inline constexpr Size panel = panelVectors * lanes;
+inline constexpr float infinity = __builtin_inff();
+
+using Vec [[gnu::vector_size(lanes * 4)]] = float;
+using Ints [[gnu::vector_size(lanes * 4)]] = std::int32_t;
+using Lanes = std::make_integer_sequence<int, lanes>;
+
+void pack(const Matrix& matrix, Range panels, float* packed);
+void multiply(const Product& product, Range rows, Range panels);
+Size attentionScratch(Size keys, Size depth);
+void attend(const Attention& attention, Range queries, float* scratch);
+void normalize(const Normalization& normalization, Range rows);
+
+/// Applies an activation in place to rows of whole vectors.
+void activate(const Activation& activation, float* data, Size pitch, Size rows, Size vectors);
+
+constexpr Size least(Size a, Size b) { return a < b ? a : b; }
+constexpr Size divideUp(Size a, Size b) { return (a + b - 1) / b; }
+constexpr Size roundUp(Size a, Size b) { return divideUp(a, b) * b; }
+
+TORCHLINK_INLINE Vec splat(float x) { return x - Vec{}; }
+
+TORCHLINK_INLINE Vec load(const float* from) {
+  Vec v;
+  __builtin_memcpy(&v, from, sizeof v);
+  return v;
+}
+
+TORCHLINK_INLINE void store(float* to, Vec v) { __builtin_memcpy(to, &v, sizeof v); }
+
+/// Loads at most `count` floats, and zeros after them.
+TORCHLINK_INLINE Vec load(const float* from, Size count) {
+  if (count >= lanes) [[likely]] {
+    return load(from);
+  }
+  float part[lanes] = {};
+  __builtin_memcpy(part, from, count * sizeof(float));
+  return load(part);
+}
+
+/// Stores at most `count` floats.
+TORCHLINK_INLINE void store(float* to, Vec v, Size count) {
+  if (count >= lanes) [[likely]] {
+    store(to, v);
+    return;
+  }
+  float part[lanes];
+  store(part, v);
+  __builtin_memcpy(to, part, count * sizeof(float));
+}
+
+/// These keep a NaN in `v`.
+TORCHLINK_INLINE Vec atLeast(Vec v, Vec low) { return v < low ? low : v; }
+TORCHLINK_INLINE Vec atMost(Vec v, Vec high) { return v > high ? high : v; }
+
+template <int... I>
+TORCHLINK_INLINE Ints numbered(std::integer_sequence<int, I...> /*lanes*/) {
+  return Ints{I...};
+}
+
+/// Returns `v` in the first `count` lanes and `rest` in the others.
+TORCHLINK_INLINE Vec firstLanes(Vec v, Size count, float rest) {
+  return numbered(Lanes{}) < static_cast<std::int32_t>(least(count, lanes)) ? v : splat(rest);
+}
+
+template <int Distance, int... I>
+TORCHLINK_INLINE Vec swapped(Vec v, std::integer_sequence<int, I...> /*lanes*/) {
+  return __builtin_shufflevector(v, v, (I ^ Distance)...);
+}
+
+/// These return their result in every lane.
+template <int Distance = lanes / 2>
+TORCHLINK_INLINE Vec sumOfLanes(Vec v) {
+  if constexpr (Distance == 0) {
+    return v;
+  } else {
+    return sumOfLanes<Distance / 2>(v + swapped<Distance>(v, Lanes{}));
+  }
+}
+
+template <int Distance = lanes / 2>
+TORCHLINK_INLINE Vec maxOfLanes(Vec v) {
+  if constexpr (Distance == 0) {
+    return v;
+  } else {
+    return maxOfLanes<Distance / 2>(atLeast(v, swapped<Distance>(v, Lanes{})));
+  }
+}
+
+/// Returns e^x for x <= 0, to 2e-7 of itself; 0 where that would be subnormal. Keeps a NaN.
+TORCHLINK_INLINE Vec expOfNegative(Vec x) {
+  // Adding this rounds to an integer, and leaves it in the low bits with a float's exponent bias.
+  constexpr float rounder = 0x1.8p23F + 127;
+  const Vec shifted = x * 1.44269504F + rounder;
+  const Vec n = shifted - rounder;
+  // ln 2 in two parts, the first short enough for an exact product.
+  const Vec r = x - n * 0.693359375F + n * 2.12194440e-4F;
+  Vec series = r * (1.0F / 720) + 1.0F / 120;
+  series = series * r + 1.0F / 24;
+  series = series * r + 1.0F / 6;
+  series = series * r + 0.5F;
+  series = series * r + 1.0F;
+  series = series * r + 1.0F;
+  const Vec power = __builtin_bit_cast(Vec, (__builtin_bit_cast(Ints, shifted) & 0xff) << 23);
+  return x < -87.3F ? Vec{} : series * power;
+}
+
+}  // namespace torchlink::kernels::TORCHLINK_ISA

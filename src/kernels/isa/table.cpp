@@ -1,0 +1,18 @@
+#include "kernels/isa/isa.h"
+
+#define TORCHLINK_QUOTE(name) #name
+#define TORCHLINK_NAME(name) TORCHLINK_QUOTE(name)
+
+namespace torchlink::kernels::TORCHLINK_ISA {
+
+extern const Kernels table;
+constinit const Kernels table{.name = TORCHLINK_NAME(TORCHLINK_ISA),
+                              .lanes = lanes,
+                              .panel = panel,
+                              .pack = pack,
+                              .multiply = multiply,
+                              .attentionScratch = attentionScratch,
+                              .attend = attend,
+                              .normalize = normalize};
+
+}  // namespace torchlink::kernels::TORCHLINK_ISA

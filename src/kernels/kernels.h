@@ -1,0 +1,138 @@
+#pragma once
+
+// Float32 kernels on plain memory. Each runs on the calling thread, on the part that it is given.
+// A result's bits never depend on how the work was divided.
+//
+// This header is compiled for several instruction sets, so it defines no function: the linker could
+// keep a copy that the processor cannot run.
+
+#include <cstdint>
+
+namespace torchlink::kernels {
+
+using Size = std::int64_t;
+
+struct Range {
+  Size begin;
+  Size end;
+};
+
+struct Activation {
+  enum class Kind : std::uint8_t {
+    None,
+    Clamp,
+    LeakyRelu,
+    Gelu,
+    GeluTanh,
+    Silu,
+    Sigmoid,
+    Tanh,
+    HardSwish,
+    HardSigmoid
+  };
+  Kind kind;
+  /// Clamp's bounds. LeakyRelu's slope, and the factor inside Silu's sigmoid, are in `a`.
+  float a;
+  float b;
+};
+
+/// How a window slides along one axis of an image.
+struct Axis {
+  Size input;
+  Size output;
+  Size taps;
+  Size stride;
+  Size padding;
+  Size dilation;
+};
+
+/// A window over channels-last images. Output pixels are numbered across the whole batch.
+struct Window {
+  Axis y;
+  Axis x;
+};
+
+/// A matrix with any strides, whose columns are a layer's outputs.
+struct Matrix {
+  const float* data;
+  Size depth;
+  Size columns;
+  Size depthStride;
+  Size columnStride;
+};
+
+/// output = activation(input x weights + bias + residual). Pitches are in floats.
+struct Product {
+  const float* input;
+  Size inputPitch;
+  Size depth;
+  /// If set, a row of the input is the pixels under a window, `depth` channels each, and `zeros`
+  /// is one pixel of padding.
+  const Window* window;
+  const float* zeros;
+  /// As `pack` writes them.
+  const float* weights;
+  /// Null, or padded to whole vectors.
+  const float* bias;
+  Size columns;
+  /// Null, or laid out as the output.
+  const float* residual;
+  float* output;
+  Size outputPitch;
+  Activation activation;
+};
+
+/// One head of softmax(query x key' * scale + mask) x value.
+struct Attention {
+  const float* query;
+  const float* key;
+  const float* value;
+  float* output;
+  Size queryPitch;
+  Size keyPitch;
+  Size valuePitch;
+  Size outputPitch;
+  Size keys;
+  Size depth;
+  float scale;
+  /// At most one mask is set: numbers to add, or which keys to keep.
+  const float* addend;
+  const std::uint8_t* keep;
+  Size maskPitch;
+  bool causal;
+  /// Whether a row with every key masked gives zeros. Otherwise it gives NaN.
+  bool safe;
+};
+
+/// Layer normalization of dense rows. The weight and the bias may be null.
+struct Normalization {
+  const float* input;
+  const float* weight;
+  const float* bias;
+  float* output;
+  Size columns;
+  float epsilon;
+};
+
+/// The kernels for one instruction set.
+struct Kernels {
+  const char* name;
+  /// Floats in a vector, and columns in a panel of packed weights.
+  Size lanes;
+  Size panel;
+
+  /// Writes some panels of a matrix. The panel that starts at column c is at `packed + c * depth`,
+  /// and holds its columns for each depth in turn. The last is only as many vectors wide as it
+  /// needs, and padded with zeros.
+  void (*pack)(const Matrix& matrix, Range panels, float* packed);
+  void (*multiply)(const Product& product, Range rows, Range panels);
+  /// Returns how many floats of scratch memory `attend` needs.
+  Size (*attentionScratch)(Size keys, Size depth);
+  void (*attend)(const Attention& attention, Range queries, float* scratch);
+  void (*normalize)(const Normalization& normalization, Range rows);
+};
+
+/// Returns the kernels that this processor can run, fastest first, and then null.
+const Kernels* const* supported();
+
+}  // namespace torchlink::kernels

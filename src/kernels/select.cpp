@@ -1,0 +1,41 @@
+#include <vector>
+
+#include "kernels/kernels.h"
+
+namespace torchlink::kernels {
+
+namespace avx512 {
+extern const Kernels table;
+}
+namespace avx2 {
+extern const Kernels table;
+}
+namespace neon {
+extern const Kernels table;
+}
+
+const Kernels* const* supported() {
+  // Never destroyed: other threads may still run models while the process exits.
+  static const auto* const list = [] {
+    auto* found = new std::vector<const Kernels*>;
+#ifdef TORCHLINK_HAS_AVX512
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
+      found->push_back(&avx512::table);
+    }
+#endif
+#ifdef TORCHLINK_HAS_AVX2
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+      found->push_back(&avx2::table);
+    }
+#endif
+#ifdef TORCHLINK_HAS_NEON
+    found->push_back(&neon::table);
+#endif
+    found->push_back(nullptr);
+    return found;
+  }();
+  return list->data();
+}
+
+}  // namespace torchlink::kernels

@@ -1,0 +1,37 @@
+#pragma once
+
+// Each pass is in the file of its name, under passes/. optimize.cpp gives their order.
+
+#include "optimize/rewriter.h"
+
+namespace torchlink::optimizer {
+
+/// Removes dropout that is switched off, and other operators that change nothing.
+void removeIdentities(Rewriter& rewriter);
+
+/// Computes once whatever depends on constants alone.
+void foldConstants(Rewriter& rewriter);
+
+/// Keeps one of each set of equal constants and equal computations.
+void shareValues(Rewriter& rewriter);
+
+/// Removes what nothing uses. Checks and writes stay.
+void removeDeadCode(Rewriter& rewriter);
+
+/// Turns linear, matmul, mm and addmm with constant weights into steps on packed weights.
+void packLinears(Rewriter& rewriter);
+
+/// Moves the bias, the residual and the activation that follow a product into its step.
+void fuseEpilogues(Rewriter& rewriter);
+
+/// Makes one step of a chain of small linear layers.
+void chainLinears(Rewriter& rewriter);
+
+/// Makes one step of linear layers that read the same input, such as query, key and value.
+void groupLinears(Rewriter& rewriter);
+
+/// Runs scaled_dot_product_attention and layer_norm on our kernels.
+void replaceAttention(Rewriter& rewriter);
+void replaceLayerNorms(Rewriter& rewriter);
+
+}  // namespace torchlink::optimizer

@@ -1,0 +1,23 @@
+#include "optimize/passes.h"
+#include "optimize/steps/attention.h"
+
+namespace torchlink::optimizer {
+
+void replaceAttention(Rewriter& rewriter) {
+  static const auto name = c10::Symbol::aten("scaled_dot_product_attention");
+  rewriter.forEachNode([&](Node* node) {
+    if (!calls(node, name) || rewriter.number(node->namedInput("dropout_p")) != 0) {
+      return;
+    }
+    const auto inputs = {node->input(0),
+                         node->input(1),
+                         node->input(2),
+                         node->namedInput("attn_mask"),
+                         node->namedInput("is_causal"),
+                         node->namedInput("scale"),
+                         node->namedInput("enable_gqa")};
+    rewriter.replace(node, insertStep("attention", makeAttentionStep(), inputs, node)->output());
+  });
+}
+
+}  // namespace torchlink::optimizer

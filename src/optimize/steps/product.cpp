@@ -1,0 +1,179 @@
+#include "optimize/steps/product.h"
+
+#include <ATen/ATen.h>
+#include <ATen/Parallel.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "optimize/steps/buffers.h"
+
+namespace torchlink::optimizer {
+namespace {
+
+bool isLaidOutAs(const at::Tensor& tensor, const at::Tensor& model) {
+  if (!isPlain(tensor) || tensor.sizes() != model.sizes()) {
+    return false;
+  }
+  for (std::int64_t i = 0; i < model.dim(); ++i) {
+    if (model.size(i) > 1 && tensor.stride(i) != model.stride(i)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+at::Tensor add(const Residual& how, const at::Tensor& result, const at::Tensor& residual) {
+  const at::Tensor& first = how.comesFirst ? residual : result;
+  const at::Tensor& second = how.comesFirst ? result : residual;
+  return how.inPlace ? first.add_(second) : first.add(second);
+}
+
+/// Loading an operand from beyond a core's own cache takes about as long as this many
+/// multiply-adds with it.
+constexpr std::int64_t loadCost = 8;
+
+struct Grid {
+  std::int64_t rowParts = 1;
+  std::int64_t panelParts = 1;
+};
+
+/// Divides a product among threads, so that the one with most to compute and to load has least.
+Grid divide(std::int64_t rows, std::int64_t panels, std::int64_t threads) {
+  Grid best;
+  std::int64_t bestCost = std::numeric_limits<std::int64_t>::max();
+  for (std::int64_t rowParts = 1; rowParts <= std::min(threads, rows); ++rowParts) {
+    const std::int64_t panelParts = std::min(threads / rowParts, panels);
+    const std::int64_t height = at::divup(rows, rowParts);
+    const std::int64_t width = at::divup(panels, panelParts) * bestKernels()->panel;
+    const std::int64_t cost = height * width + loadCost * (height + width);
+    if (cost < bestCost) {
+      bestCost = cost;
+      best = {rowParts, panelParts};
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+Layer::Layer(std::shared_ptr<const PackedWeights> packed, const at::Tensor& firstBias)
+    : weights(std::move(packed)) {
+  if (firstBias.defined()) {
+    addBias(firstBias);
+  }
+}
+
+void Layer::addBias(const at::Tensor& more) {
+  if (!bias.defined()) {
+    bias = at::zeros({padded(weights->columns())}, at::kFloat);
+  }
+  plainBias().add_(more);
+}
+
+at::Tensor Layer::plainBias() const {
+  return bias.defined() ? bias.narrow(0, 0, weights->columns()) : bias;
+}
+
+kernels::Product Layer::product(const float* input, float* output) const {
+  return {.input = input,
+          .inputPitch = weights->depth(),
+          .depth = weights->depth(),
+          .window = nullptr,
+          .zeros = nullptr,
+          .weights = weights->data(),
+          .bias = floatsOf(bias),
+          .columns = weights->columns(),
+          .residual = nullptr,
+          .output = output,
+          .outputPitch = weights->columns(),
+          .activation = activation};
+}
+
+void ProductStep::run(Stack& stack) const {
+  const std::size_t count = residual ? 2 + residual->afterView : 1;
+  const c10::IValue* inputs = &stack[stack.size() - count];
+  const at::Tensor& input = inputs[0].toTensor();
+  const auto shaped = [&](const at::Tensor& tensor) {
+    return residual && residual->afterView ? tensor.view(inputs[2].toDimVector()) : tensor;
+  };
+
+  const at::Tensor output = allocate(input);
+  at::Tensor result = shaped(output.defined() ? output : fallBack(input));
+  if (output.defined() && (!residual || isLaidOutAs(inputs[1].toTensor(), result))) {
+    compute(input, output,
+            {residual ? floatsOf(inputs[1].toTensor()) : nullptr, layer_.activation});
+  } else {
+    if (output.defined()) {
+      compute(input, output, {});
+    }
+    result = activate(layer_.activation,
+                      residual ? add(*residual, result, inputs[1].toTensor()) : result);
+  }
+  stack.resize(stack.size() - count + 1);
+  stack.back() = std::move(result);
+}
+
+at::Tensor activate(const kernels::Activation& activation, const at::Tensor& tensor) {
+  switch (activation.kind) {
+    using enum kernels::Activation::Kind;
+    case None:
+      break;
+    case Clamp:
+      return tensor.clamp(activation.a, activation.b);
+    case LeakyRelu:
+      return at::leaky_relu(tensor, activation.a);
+    case Gelu:
+      return at::gelu(tensor);
+    case GeluTanh:
+      return at::gelu(tensor, "tanh");
+    case Silu:
+      return activation.a == 1 ? at::silu(tensor) : tensor * (tensor * activation.a).sigmoid();
+    case Sigmoid:
+      return tensor.sigmoid();
+    case Tanh:
+      return tensor.tanh();
+    case HardSwish:
+      return at::hardswish(tensor);
+    case HardSigmoid:
+      return at::hardsigmoid(tensor);
+  }
+  return tensor;
+}
+
+void multiply(std::span<const kernels::Product> products, std::int64_t rows) {
+  const kernels::Kernels& isa = *bestKernels();
+  std::int64_t panels = 0;
+  std::int64_t weights = 0;
+  for (const auto& p : products) {
+    panels += at::divup(p.columns, isa.panel);
+    weights +=
+        p.columns * p.depth * (p.window != nullptr ? p.window->y.taps * p.window->x.taps : 1);
+  }
+  const std::int64_t useful = weights * (rows + loadCost) / workPerThread;
+  const Grid grid =
+      useful > 1 ? divide(rows, panels, std::min<std::int64_t>(useful, at::get_num_threads()))
+                 : Grid();
+  at::parallel_for(
+      0, grid.rowParts * grid.panelParts, 1, [&](std::int64_t begin, std::int64_t end) {
+        for (std::int64_t part = begin; part < end; ++part) {
+          const std::int64_t i = part / grid.panelParts;
+          const std::int64_t j = part % grid.panelParts;
+          const kernels::Range ownRows{rows * i / grid.rowParts, rows * (i + 1) / grid.rowParts};
+          // The products' panels are numbered one after another.
+          std::int64_t first = panels * j / grid.panelParts;
+          std::int64_t last = panels * (j + 1) / grid.panelParts;
+          for (const auto& product : products) {
+            const std::int64_t count = at::divup(product.columns, isa.panel);
+            if (first < count && last > 0) {
+              isa.multiply(product, ownRows,
+                           {std::max<std::int64_t>(first, 0), std::min(last, count)});
+            }
+            first -= count;
+            last -= count;
+          }
+        }
+      });
+}
+
+}  // namespace torchlink::optimizer
