@@ -188,6 +188,30 @@ TEST_F(Files, NameAPathThatTheyCannotUse) {
   EXPECT_EQ(fileCount(), 0);
 }
 
+// On demand, since it takes 9 GiB of memory and 4 GiB of disk: --gtest_also_run_disabled_tests.
+TEST_F(Files, DISABLED_KeepTensorsPastTwoAndFourGibibytes) {
+  for (const std::int64_t size : {(std::int64_t{1} << 31) + 6, (std::int64_t{1} << 32) + 6}) {
+    for (const DType dtype : {DType::Uint8, DType::Int16}) {
+      const Tensor tensor = Tensor::zeros({size / info(dtype).size}, dtype);
+      tensor.slice(0, -3, size).copyFrom(three);
+      const auto check = [&](const Tensor& back) {
+        EXPECT_EQ(back.shape(), tensor.shape());
+        EXPECT_TRUE(matches(back.slice(0, -3, size), three.to(dtype)));
+        EXPECT_TRUE(matches(back.max(), Tensor::from(3, dtype)));
+      };
+      check(Tensor::fromByteArray(tensor.toByteArray()));
+      TensorFiles::saveNpy(path, tensor);
+      check(TensorFiles::loadNpy(path));
+      fs::remove(path);
+      TensorFiles::saveSafetensors(path, Value::dict({"a", "b"}, {tensor, three}));
+      const Value loaded = TensorFiles::loadSafetensors(path);
+      check(loaded.get("a").toTensor());
+      EXPECT_TRUE(matches(loaded.get("b"), three));
+      fs::remove(path);
+    }
+  }
+}
+
 #ifndef _WIN32
 TEST_F(Files, ASaveThatRunsOutOfRoomLeavesTheOldFile) {
   TensorFiles::saveNpy(path, three);

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "support/cases.h"
+#include "support/samples.h"
 
 namespace torchlink::test {
 namespace {
@@ -104,6 +105,56 @@ void runOperation(const Path& path) {
 const std::size_t registered = registerCases(".operation", runOperation);
 
 TEST(Cases, IncludeOperations) { EXPECT_GT(registered, 0U) << "in " << casesFolder(); }
+
+/// Returns an argument, or another of its kind. Sizes are small, or too large for any machine.
+Value varied(const Value& value, Samples& samples) {
+  const std::vector<Value> extremes{INT64_MIN, INT64_MAX, std::int64_t{1} << 55,
+                                    -(std::int64_t{1} << 62)};
+  if (value.kind() == ValueKind::List) {
+    std::vector<Value> items;
+    for (const Value& item : value.items()) {
+      items.push_back(varied(item, samples));
+    }
+    return Value::list(items);
+  }
+  if (value.kind() == ValueKind::Tensor && value.toTensor().isDefined()) {
+    const DType dtype = dtypes()[samples.below(dtypes().size())].dtype;
+    const std::vector<Value> choices{value, value.toTensor().to(dtype), samples.tensor().tensor};
+    return choices[samples.below(choices.size())];
+  }
+  if (value.kind() == ValueKind::Int && samples.below(2) == 0) {
+    return samples.below(4) == 0 ? extremes[samples.below(4)] : Value(samples.below(9) - 3);
+  }
+  return value;
+}
+
+TEST(Operations, GiveAReadableResultOrAnErrorForAnyArguments) {
+  std::set<Path> paths;
+  for (const auto& file : std::filesystem::directory_iterator(casesFolder() / "operations")) {
+    if (file.path().extension() == ".operation") {
+      paths.insert(file.path());
+    }
+  }
+  Samples samples(6);
+  int results = 0;
+  for (const Path& path : paths) {
+    const Value record = readCase(path);
+    const std::string name = record.get("op").toText();
+    for (int round = 0; round < 12; ++round) {
+      const Value arguments = varied(record.get("args"), samples);
+      try {
+        const Value result = operations.at(name)(arguments.items());
+        EXPECT_FALSE(result.toString().empty());
+        ++results;
+      } catch (const Error& error) {
+        EXPECT_EQ(std::string_view(error.what()).find("INTERNAL ASSERT"), std::string_view::npos)
+            << error.what() << "\n"
+            << arguments.toString();
+      }
+    }
+  }
+  EXPECT_GT(results, 1000);
+}
 
 }  // namespace
 }  // namespace torchlink::test

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <complex>
+#include <future>
 #include <numeric>
 
 #include "support/compare.h"
@@ -187,6 +188,25 @@ TEST(Tensor, StaysReadOnlyThroughEveryView) {
   EXPECT_FALSE(tensor.add(0).isReadOnly());
 }
 
+TEST(Tensor, SharesMemoryOnlyThroughViews) {
+  const Tensor x = Tensor::ones({2, 2}, DType::Uint8);
+  const std::vector views{x.reshape({4}),   x.flatten(),    x.permute({1, 0}), x.transpose(0, 1),
+                          x.squeeze(),      x.unsqueeze(0), x.select(0, 1),    x.slice(1, 0, 1),
+                          x.expand({2, 2}), x.contiguous(), x.to(DType::Uint8)};
+  // Each of these changes nothing, so ATen could have returned its argument.
+  const std::vector copies{
+      x.copy(),      Tensor::from(x), Tensor::cat({x}), Tensor::stack({x}),
+      x.pad({0, 0}), x.flip({}),      x.resize(2, 2),   x.resize(2, 2, "nearest"),
+      x.round(),     x.abs(),         x.pow(1),         x.clamp(x, Value())};
+  x.copyFrom(5);
+  for (const Tensor& view : views) {
+    EXPECT_EQ(view.toVector<std::int64_t>()[0], 5);
+  }
+  for (const Tensor& copy : copies) {
+    EXPECT_EQ(copy.toVector<std::int64_t>()[0], 1);
+  }
+}
+
 TEST(Tensor, CopiesIntoTheMemoryThatItWraps) {
   const Tensor tensor = Tensor::arange(0, 4).reshape({2, 2});
   tensor.transpose(0, 1).copyTo({tensor.asMemory().bytes, DType::Int64});
@@ -250,6 +270,36 @@ TEST(Tensor, PrintsItsElementsShapeAndDType) {
   EXPECT_EQ(Tensor::of(std::array{std::complex<double>(1, -2)}, {}).toString(),
             "tensor(1.0-2.0j, shape=[], dtype=complex128)");
   EXPECT_LT(Tensor::from(1).expand(Shape(50, 2)).toString().size(), 100'000U);
+}
+
+TEST(Tensor, ReadsAStridedTensorOfTheHighestRank) {
+  Shape shape(127, 1);
+  Shape strides(127, 0);
+  shape.front() = shape.back() = strides.back() = 2;
+  strides.front() = 1;
+  const Tensor tensor =
+      Tensor::wrapStrided(Tensor::arange(0, 4).asMemory(), DType::Int64, shape, strides);
+  for (const Tensor& same : {tensor, tensor.copy(), tensor.contiguous(), tensor.flatten(),
+                             tensor.to(DType::Int8), Tensor::fromByteArray(tensor.toByteArray())}) {
+    EXPECT_EQ(same.toVector<std::int64_t>(), (Longs{0, 2, 1, 3}));
+  }
+}
+
+TEST(Tensor, IsReadByManyThreadsAtOnce) {
+  const Tensor shared = Tensor::arange(0, 120'000).reshape({400, 300});
+  std::vector<std::future<void>> threads;
+  threads.reserve(8);
+  for (std::int64_t offset = 0; offset < 8; ++offset) {
+    threads.push_back(std::async(std::launch::async, [&shared, offset] {
+      for (int round = 0; round < 10; ++round) {
+        const Tensor sum = shared.transpose(0, 1).add(offset);
+        EXPECT_EQ(sum.toVector<std::int64_t>()[1], 300 + offset);
+      }
+    }));
+  }
+  for (std::future<void>& thread : threads) {
+    thread.get();
+  }
 }
 
 // Untouched zeros take no memory.
