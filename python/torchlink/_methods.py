@@ -1,0 +1,111 @@
+"""The methods that are written in Python. The extension adds them to its types as it loads."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import TYPE_CHECKING, Any
+
+import torchlink
+
+if TYPE_CHECKING:
+    from torchlink._native import Module, Tensor, _ModelSource
+
+_REFLECTED = {
+    "add": "__radd__",
+    "subtract": "__rsub__",
+    "multiply": "__rmul__",
+    "divide": "__rtruediv__",
+    "power": "__rpow__",
+    "matmul": "__rmatmul__",
+    "less": "__gt__",
+    "less_equal": "__ge__",
+    "greater": "__lt__",
+    "greater_equal": "__le__",
+    "equal": "__eq__",
+    "not_equal": "__ne__",
+}
+
+
+def load(source: _ModelSource, /, **options: object) -> Module:
+    """Loads a torch.export file, a TorchScript file or an AOTInductor package.
+
+    The source is a path, the file's bytes, or a binary stream, which is read to its end and left
+    open. None of them is needed afterwards.
+    """
+    module = torchlink.Module
+    if isinstance(source, str | os.PathLike):
+        return module._load_path(source, options)
+    try:
+        content = memoryview(source)  # type: ignore[arg-type]
+    except TypeError:
+        if not hasattr(source, "read"):
+            raise TypeError(
+                f"load: expected a path, bytes or a binary stream, got {type(source).__name__}"
+            ) from None
+    else:
+        with content:
+            return module._load_bytes(content, options)
+    return module._load_stream(source, options)
+
+
+def array(self: Tensor, dtype: object = None, copy: bool | None = None) -> object:
+    """Returns a NumPy array. NumPy asks only when it could get no buffer, and drops the reason."""
+    try:
+        view = memoryview(self)
+    except BufferError as error:
+        raise TypeError(str(error)) from None
+    result = sys.modules["numpy"].asarray(view, dtype=dtype)
+    if copy is False and dtype is not None and result.dtype != str(self.dtype):
+        raise ValueError(f"cannot give a tensor of {self.dtype} as {result.dtype} with no copy")
+    return result.copy() if copy else result
+
+
+def array_ufunc(self: Tensor, ufunc: Any, method: str, *inputs: object, **settings: Any) -> object:  # noqa: ANN401
+    """Makes `array + tensor` a tensor. NumPy computes all else, `array += tensor` too, on views."""
+    reflected = _REFLECTED.get(ufunc.__name__)
+    if reflected and method == "__call__" and not settings and inputs[0] is not self:
+        return getattr(self, reflected)(inputs[0])
+
+    def viewed(item: object) -> object:
+        return array(item) if isinstance(item, torchlink.Tensor) else item
+
+    for name, item in settings.items():
+        settings[name] = tuple(map(viewed, item)) if name == "out" else viewed(item)
+    return getattr(ufunc, method)(*map(viewed, inputs), **settings)
+
+
+def copy(self: Tensor, memo: object = None) -> Tensor:
+    """Returns a tensor with its own memory."""
+    return self.copy() if self.is_defined else self
+
+
+def reduce(self: Tensor) -> tuple[object, ...]:
+    """Pickles this tensor in the byte format."""
+    return torchlink.loads, (torchlink.dumps(self),)
+
+
+def as_complex(self: Tensor) -> complex:
+    """Returns the only element."""
+    return complex(self.item())
+
+
+def formatted(self: Tensor, spec: str) -> str:
+    """Formats the only element, if a format is given."""
+    return format(self.item(), spec) if spec else repr(self)
+
+
+def methods_of(type_name: str) -> dict[str, object]:
+    methods: dict[str, dict[str, object]] = {
+        "Module": {"load": staticmethod(load)},
+        "Tensor": {
+            "__array__": array,
+            "__array_ufunc__": array_ufunc,
+            "__complex__": as_complex,
+            "__copy__": copy,
+            "__deepcopy__": copy,
+            "__format__": formatted,
+            "__reduce__": reduce,
+        },
+    }
+    return methods.get(type_name, {})
