@@ -1,0 +1,14 @@
+# The shared cases run in a process of their own, which must never import torch.
+
+set(pytest "${Python_EXECUTABLE}" -m pytest -q)
+set(cases "${CMAKE_CURRENT_SOURCE_DIR}/cases_test.py")
+add_test(NAME python-cases COMMAND ${pytest} "${cases}")
+add_test(NAME python-binding COMMAND ${pytest} "${CMAKE_CURRENT_SOURCE_DIR}" "--ignore=${cases}")
+
+set(environment
+  "PYTHONDONTWRITEBYTECODE=1"
+  "PYTHONPATH=${TORCHLINK_PYTHON_PATH}"
+  "TORCHLINK_CASES=${TORCHLINK_CASES}"
+  "TORCHLINK_TEST_OPERATORS=$<TARGET_FILE:shift_operator>")
+set_tests_properties(python-cases python-binding PROPERTIES
+  LABELS "unit;python" ENVIRONMENT "${environment}")

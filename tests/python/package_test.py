@@ -1,0 +1,109 @@
+"""The loader, and the type stubs against the module."""
+
+import ast
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torchlink
+from support import CASES, run_child
+
+PACKAGE = Path(torchlink.__file__).parent
+
+
+def import_error(folder):
+    """Imports torchlink where `folder` is the only place that could hold torch."""
+    script = f"""
+        import sys
+        sys.path = [{str(PACKAGE.parent)!r}, {str(folder)!r}] + [
+            entry for entry in sys.path if "-packages" not in entry
+        ]
+        for attempt in range(2):
+            try:
+                import torchlink
+            except ImportError as error:
+                print(error)
+    """
+    first, fix, again, _ = run_child(script, preamble="").splitlines()
+    assert again == first
+    assert re.search(r"pip install 'torch==2\.\d+\.\*'", fix)
+    return first
+
+
+def fake_torch(folder, version):
+    (folder / "torch/lib").mkdir(parents=True)
+    (folder / "torch/__init__.py").write_text("raise SystemExit('torch was imported')")
+    (folder / "torch/version.py").write_text(
+        f"__all__ = ['__version__']\n__version__ = '{version}'"
+    )
+    return folder
+
+
+def test_no_torch(tmp_path):
+    assert "no torch package is installed" in import_error(tmp_path)
+
+
+def test_another_torch(tmp_path):
+    assert f"{tmp_path / 'torch'} is torch 2.1.0+cpu" in import_error(
+        fake_torch(tmp_path, "2.1.0+cpu")
+    )
+
+
+def test_a_torch_without_its_library(tmp_path):
+    message = import_error(fake_torch(tmp_path, torchlink.torch_version()))
+    assert str(tmp_path / "torch") in message
+    assert "torch_cpu" in message
+
+
+def test_neither_torch_nor_numpy_is_needed():
+    script = f"""
+        import sys, torchlink
+        model = torchlink.Module.load({str(CASES / "basics/masked.pt2")!r})
+        total = model([[1.5, 2]], [[0, 1]])["total"]
+        print(total.tolist(), {{"torch", "numpy"}} & set(sys.modules))
+    """
+    assert run_child(script, preamble="") == "[2.0] set()"
+
+
+def test_stubtest_finds_no_difference(tmp_path):
+    # The slot that assigns items also stands for deleting them, which a tensor refuses.
+    (tmp_path / "allowed").write_text("torchlink._native.Tensor.__delitem__\n")
+    command = [sys.executable, "-m", "mypy.stubtest", "torchlink", "--allowlist", "allowed"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def stubbed_functions():
+    """Generated functions have no signature for stubtest to read, so they are tried instead."""
+    stub = ast.parse((PACKAGE / "_native.pyi").read_text())
+    for owner in [stub, *(node for node in stub.body if isinstance(node, ast.ClassDef))]:
+        for node in owner.body:
+            if not isinstance(node, ast.FunctionDef) or getattr(owner, "name", "").startswith("_"):
+                continue
+            is_property = any(ast.unparse(item) == "property" for item in node.decorator_list)
+            if not is_property and not node.name.startswith("_") and node.name != "load":
+                yield pytest.param(getattr(owner, "name", None), node, id=node.name)
+
+
+@pytest.mark.parametrize(("owner", "node"), list(stubbed_functions()))
+def test_keywords_and_defaults_are_as_the_stub_says(owner, node, mlp):
+    holders = {None: torchlink, "Tensor": torchlink.ones(1), "Module": mlp}
+    holder = holders[owner] if owner in holders else getattr(torchlink._native, owner)
+    function = getattr(holder, node.name)
+    assert function.__doc__
+
+    def is_accepted(names):
+        try:
+            function(**dict.fromkeys(names, object()))
+        except TypeError as error:
+            return not re.search(r"\(\) (takes|missing)|keyword argument", str(error))
+        return True
+
+    names = [argument.arg for argument in node.args.args if argument.arg != "self"]
+    required = names[: len(names) - len(node.args.defaults)]
+    assert is_accepted(names)
+    assert is_accepted(required)
+    assert not is_accepted([*required, "unknown"])
+    assert not required or not is_accepted(required[:-1])
