@@ -70,9 +70,11 @@ struct Product {
   /// is one pixel of padding.
   const Window* window;
   const float* zeros;
+  /// Under a window, each column reads only its own channel, and `depth` is 1.
+  bool depthwise;
   /// As `pack` writes them.
   const float* weights;
-  /// Null, or padded to whole vectors.
+  /// May be null.
   const float* bias;
   Size columns;
   /// Null, or laid out as the output.
@@ -114,6 +116,14 @@ struct Normalization {
   float epsilon;
 };
 
+/// The largest value of each channel under a window, which has no dilation.
+struct Pooling {
+  const float* input;
+  float* output;
+  Size channels;
+  Window window;
+};
+
 /// The kernels for one instruction set.
 struct Kernels {
   const char* name;
@@ -130,6 +140,8 @@ struct Kernels {
   Size (*attentionScratch)(Size keys, Size depth);
   void (*attend)(const Attention& attention, Range queries, float* scratch);
   void (*normalize)(const Normalization& normalization, Range rows);
+  /// Lines are those of the output, numbered across the batch.
+  void (*poolMaxima)(const Pooling& pooling, Range lines);
 };
 
 /// Returns the kernels that this processor can run, fastest first, and then null.

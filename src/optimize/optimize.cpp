@@ -36,8 +36,8 @@ void optimize(const std::shared_ptr<torch::jit::Graph>& graph) {
   }
   run(*graph, {removeDeadCode, foldConstants, removeIdentities, shareValues});
   if (bestKernels() != nullptr) {
-    run(*graph, {packLinears, fuseEpilogues, chainLinears, groupLinears, replaceAttention,
-                 replaceLayerNorms});
+    run(*graph, {packConvolutions, packLinears, fuseEpilogues, chainLinears, groupLinears,
+                 replaceAttention, replaceLayerNorms, replaceMaxPools});
   }
 }
 

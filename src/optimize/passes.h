@@ -21,6 +21,9 @@ void removeDeadCode(Rewriter& rewriter);
 /// Turns linear, matmul, mm and addmm with constant weights into steps on packed weights.
 void packLinears(Rewriter& rewriter);
 
+/// Turns 2-D convolutions, with the batch norms that follow them, into channels-last steps.
+void packConvolutions(Rewriter& rewriter);
+
 /// Moves the bias, the residual and the activation that follow a product into its step.
 void fuseEpilogues(Rewriter& rewriter);
 
@@ -33,5 +36,8 @@ void groupLinears(Rewriter& rewriter);
 /// Runs scaled_dot_product_attention and layer_norm on our kernels.
 void replaceAttention(Rewriter& rewriter);
 void replaceLayerNorms(Rewriter& rewriter);
+
+/// Runs max_pool2d on our kernel, which takes channels-last images and finds no indices.
+void replaceMaxPools(Rewriter& rewriter);
 
 }  // namespace torchlink::optimizer

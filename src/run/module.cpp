@@ -40,6 +40,9 @@ std::shared_ptr<const LoadedFile> prepare(const std::shared_ptr<Input>& input,
   const std::shared_ptr<LoadedFile> file(
       new LoadedFile{std::move(model.format), {}, std::move(model.extraFiles)}, destroy);
   for (Method& method : model.methods) {
+    if (options.optimize && method.graph && runtime->device.is_cpu()) {
+      optimize(method.graph);
+    }
     file->methods.emplace_back(std::move(method), runtime);
   }
   return file;

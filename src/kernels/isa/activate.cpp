@@ -39,12 +39,12 @@ TORCHLINK_INLINE Vec hardSigmoid(Vec x) { return atMost(atLeast(x + 3, Vec{}), s
 
 }  // namespace
 
-void activate(const Activation& activation, float* data, Size pitch, Size rows, Size vectors) {
+void activate(const Activation& activation, float* data, Size pitch, Size rows, Size columns) {
   const auto each = [=](auto function) {
     for (Size row = 0; row < rows; ++row) {
       float* at = data + row * pitch;
-      for (Size i = 0; i < vectors; ++i, at += lanes) {
-        store(at, function(load(at)));
+      for (Size i = 0; i < columns; i += lanes) {
+        store(at + i, function(load(at + i, columns - i)), columns - i);
       }
     }
   };

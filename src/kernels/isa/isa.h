@@ -6,6 +6,10 @@
 
 #include <utility>
 
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
 #include "kernels/kernels.h"
 
 #define TORCHLINK_INLINE [[gnu::always_inline]] inline
@@ -28,9 +32,10 @@ void multiply(const Product& product, Range rows, Range panels);
 Size attentionScratch(Size keys, Size depth);
 void attend(const Attention& attention, Range queries, float* scratch);
 void normalize(const Normalization& normalization, Range rows);
+void poolMaxima(const Pooling& pooling, Range lines);
 
-/// Applies an activation in place to rows of whole vectors.
-void activate(const Activation& activation, float* data, Size pitch, Size rows, Size vectors);
+/// Applies an activation in place.
+void activate(const Activation& activation, float* data, Size pitch, Size rows, Size columns);
 
 constexpr Size least(Size a, Size b) { return a < b ? a : b; }
 constexpr Size divideUp(Size a, Size b) { return (a + b - 1) / b; }
@@ -46,14 +51,32 @@ TORCHLINK_INLINE Vec load(const float* from) {
 
 TORCHLINK_INLINE void store(float* to, Vec v) { __builtin_memcpy(to, &v, sizeof v); }
 
+template <int... I>
+TORCHLINK_INLINE Ints numbered(std::integer_sequence<int, I...> /*lanes*/) {
+  return Ints{I...};
+}
+
+/// Returns all ones in the first `count` lanes.
+TORCHLINK_INLINE Ints maskOf(Size count) {
+  return numbered(Lanes{}) < static_cast<std::int32_t>(least(count, lanes));
+}
+
 /// Loads at most `count` floats, and zeros after them.
 TORCHLINK_INLINE Vec load(const float* from, Size count) {
   if (count >= lanes) [[likely]] {
     return load(from);
   }
-  float part[lanes] = {};
-  __builtin_memcpy(part, from, count * sizeof(float));
-  return load(part);
+#if defined(__AVX512F__) && TORCHLINK_LANES == 16
+  return _mm512_maskz_loadu_ps((1U << count) - 1, from);
+#elif defined(__AVX2__) && TORCHLINK_LANES == 8
+  return _mm256_maskload_ps(from, __builtin_bit_cast(__m256i, maskOf(count)));
+#else
+  Vec v{};
+  for (Size i = 0; i < count; ++i) {
+    v[i] = from[i];
+  }
+  return v;
+#endif
 }
 
 /// Stores at most `count` floats.
@@ -62,23 +85,24 @@ TORCHLINK_INLINE void store(float* to, Vec v, Size count) {
     store(to, v);
     return;
   }
-  float part[lanes];
-  store(part, v);
-  __builtin_memcpy(to, part, count * sizeof(float));
+#if defined(__AVX512F__) && TORCHLINK_LANES == 16
+  _mm512_mask_storeu_ps(to, (1U << count) - 1, v);
+#elif defined(__AVX2__) && TORCHLINK_LANES == 8
+  _mm256_maskstore_ps(to, __builtin_bit_cast(__m256i, maskOf(count)), v);
+#else
+  for (Size i = 0; i < count; ++i) {
+    to[i] = v[i];
+  }
+#endif
 }
 
 /// These keep a NaN in `v`.
 TORCHLINK_INLINE Vec atLeast(Vec v, Vec low) { return v < low ? low : v; }
 TORCHLINK_INLINE Vec atMost(Vec v, Vec high) { return v > high ? high : v; }
 
-template <int... I>
-TORCHLINK_INLINE Ints numbered(std::integer_sequence<int, I...> /*lanes*/) {
-  return Ints{I...};
-}
-
 /// Returns `v` in the first `count` lanes and `rest` in the others.
 TORCHLINK_INLINE Vec firstLanes(Vec v, Size count, float rest) {
-  return numbered(Lanes{}) < static_cast<std::int32_t>(least(count, lanes)) ? v : splat(rest);
+  return maskOf(count) != 0 ? v : splat(rest);
 }
 
 template <int Distance, int... I>

@@ -1,111 +1,16 @@
 // The matrix product behind linear layers, convolutions and attention.
 //
-// A tile of sums, 6 rows by one panel, stays in registers while a slice of the panel streams past
-// it. A slice and a block of input rows fit in L2 together. While the block's tiles go through one
-// slice, each prefetches its share of the next, so weights arrive from memory at an even pace.
+// A slice of one panel's weights and a block of input rows fit in L2 together. While the block's
+// tiles go through one slice, each prefetches its share of the next, so weights arrive from memory
+// at an even pace.
 
-#include "kernels/isa/isa.h"
+#include "kernels/isa/tile.h"
 
 namespace torchlink::kernels::TORCHLINK_ISA {
 namespace {
 
-constexpr Size tileRows = 6;
-constexpr Size blockRows = 24 * tileRows;
 constexpr Size sliceDepth = 768;
 constexpr Size sliceTaps = 25;
-constexpr Size lineFloats = 16;
-
-struct Tile {
-  /// For each row, where each of its taps starts.
-  const float* const* inputs;
-  Size taps;
-  Size depth;
-  const float* weights;
-  /// What to prefetch, and how many bytes of it for each step of depth.
-  std::uintptr_t ahead;
-  Size aheadStep;
-  /// The sums' first values.
-  const float* start;
-  Size startPitch;
-  const float* residual;
-  float* output;
-  Size outputPitch;
-  const Activation* clamp;
-};
-
-template <Size Rows, Size Vectors>
-void runTile(const Tile& tile) {
-  Vec sums[Rows][Vectors];
-  TORCHLINK_UNROLL
-  for (Size r = 0; r < Rows; ++r) {
-    TORCHLINK_UNROLL
-    for (Size v = 0; v < Vectors; ++v) {
-      sums[r][v] = load(tile.start + r * tile.startPitch + v * lanes);
-    }
-    TORCHLINK_UNROLL
-    for (Size i = 0; i < Vectors * lanes; i += lineFloats) {
-      __builtin_prefetch(tile.output + r * tile.outputPitch + i);
-      if (tile.residual != nullptr) {
-        __builtin_prefetch(tile.residual + r * tile.outputPitch + i);
-      }
-    }
-  }
-
-  const float* weights = tile.weights;
-  std::uintptr_t ahead = tile.ahead;
-  const Size aheadStep = tile.aheadStep;
-  const Size depth = tile.depth;
-  for (Size tap = 0; tap < tile.taps; ++tap) {
-    const float* inputs[Rows];
-    TORCHLINK_UNROLL
-    for (Size r = 0; r < Rows; ++r) {
-      inputs[r] = tile.inputs[r * tile.taps + tap];
-    }
-    for (Size k = 0; k < depth; ++k, weights += Vectors * lanes, ahead += aheadStep) {
-      __builtin_prefetch(reinterpret_cast<const char*>(ahead), 0, 2);
-      if constexpr (Vectors * lanes > lineFloats) {
-        __builtin_prefetch(reinterpret_cast<const char*>(ahead + 64), 0, 2);
-      }
-      Vec w[Vectors];
-      TORCHLINK_UNROLL
-      for (Size v = 0; v < Vectors; ++v) {
-        w[v] = load(weights + v * lanes);
-      }
-      TORCHLINK_UNROLL
-      for (Size r = 0; r < Rows; ++r) {
-        const Vec x = splat(inputs[r][k]);
-        TORCHLINK_UNROLL
-        for (Size v = 0; v < Vectors; ++v) {
-          sums[r][v] += x * w[v];
-        }
-      }
-    }
-  }
-
-  const float* const residual = tile.residual;
-  float* const output = tile.output;
-  const Size pitch = tile.outputPitch;
-  const Vec low = splat(tile.clamp != nullptr ? tile.clamp->a : -infinity);
-  const Vec high = splat(tile.clamp != nullptr ? tile.clamp->b : infinity);
-  TORCHLINK_UNROLL
-  for (Size r = 0; r < Rows; ++r) {
-    TORCHLINK_UNROLL
-    for (Size v = 0; v < Vectors; ++v) {
-      const Size at = r * pitch + v * lanes;
-      const Vec sum = residual != nullptr ? sums[r][v] + load(residual + at) : sums[r][v];
-      store(output + at, atMost(atLeast(sum, low), high));
-    }
-  }
-}
-
-using TileFunction = void (*)(const Tile&);
-
-template <Size... I>
-TileFunction tileFunction(Size rows, Size vectors, std::integer_sequence<Size, I...> /*shapes*/) {
-  static constexpr TileFunction functions[] = {
-      runTile<I / panelVectors + 1, I % panelVectors + 1>...};
-  return functions[(rows - 1) * panelVectors + vectors - 1];
-}
 
 /// A part of the sum: some whole taps, or some of one tap's depth.
 struct Slice {
@@ -168,37 +73,48 @@ class Block {
       return;
     }
     const auto [ys, xs] = *p_.window;
-    for (Size t = 0; t < slice.taps; ++t) {
-      const Size top = (slice.firstTap + t) / xs.taps * ys.dilation - ys.padding;
-      const Size left = (slice.firstTap + t) % xs.taps * xs.dilation - xs.padding;
-      Size column = firstRow_ % xs.output;
-      Size line = firstRow_ / xs.output % ys.output;
-      Size image = firstRow_ / xs.output / ys.output;
-      for (Size r = 0; r < rows_; ++r) {
-        const Size y = line * ys.stride + top;
-        const Size x = column * xs.stride + left;
-        const bool inside = y >= 0 && y < ys.input && x >= 0 && x < xs.input;
-        inputs_[r * slice.taps + t] =
-            inside ? input + ((image * ys.input + y) * xs.input + x) * p_.inputPitch : p_.zeros;
-        if (++column == xs.output) {
-          column = 0;
-          if (++line == ys.output) {
-            line = 0;
-            ++image;
-          }
+    for (Size r = 0; r < rows_;) {
+      const Size line = (firstRow_ + r) / xs.output;
+      const Size column = (firstRow_ + r) % xs.output;
+      const Size count = least(xs.output - column, rows_ - r);
+      const float* image = input + line / ys.output * ys.input * xs.input * p_.inputPitch;
+      const Size top = line % ys.output * ys.stride - ys.padding;
+      Size tapY = slice.firstTap / xs.taps;
+      Size tapX = slice.firstTap % xs.taps;
+      for (Size t = 0; t < slice.taps; ++t) {
+        const Size y = top + tapY * ys.dilation;
+        const Size x = column * xs.stride - xs.padding + tapX * xs.dilation;
+        const bool inside = y >= 0 && y < ys.input;
+        findPixels(inside ? image + y * xs.input * p_.inputPitch : nullptr, x, count,
+                   inputs_ + t * blockRows + r);
+        if (++tapX == xs.taps) {
+          tapX = 0;
+          ++tapY;
         }
       }
+      r += count;
+    }
+  }
+
+  /// Finds the pixels under one tap along a line of the input, which is null in the padding.
+  void findPixels(const float* line, Size x, Size count, const float** found) const {
+    const Size width = line != nullptr ? p_.window->x.input : 0;
+    const Size stride = p_.window->x.stride;
+    const Size pitch = p_.inputPitch;
+    const float* const zeros = p_.zeros;
+    for (Size i = 0; i < count; ++i, x += stride) {
+      found[i] = x >= 0 && x < width ? line + x * pitch : zeros;
     }
   }
 
   void runPanel(Size index, const Slice& slice, bool last, const float* ahead) {
     static constexpr float noBias[panel] = {};
     const Size column = index * panel;
-    const Size width = widthOf(index);
-    const bool ragged = column + width > p_.columns;
+    const Size columns = least(panel, p_.columns - column);
+    const Size vectors = divideUp(columns, lanes);
     const bool first = slice.firstTap == 0 && slice.firstDepth == 0;
-    const bool finishes = last && !ragged;
-    const bool clamps = p_.activation.kind == Activation::Kind::Clamp;
+    const bool clamps = last && p_.activation.kind == Activation::Kind::Clamp;
+    const bool activates = last && !clamps && p_.activation.kind != Activation::Kind::None;
     const Size origin = firstRow_ * p_.outputPitch + column;
     const Size tiles = divideUp(rows_, tileRows);
     const bool prefetches = ahead != nullptr && tiles > 1;
@@ -206,15 +122,18 @@ class Block {
     Tile tile{.inputs = inputs_,
               .taps = slice.taps,
               .depth = slice.depth,
+              .channel = column,
               .weights = weightsOf(index, slice),
+              .lastCount = columns - (vectors - 1) * lanes,
               .ahead = reinterpret_cast<std::uintptr_t>(prefetches ? ahead : noBias),
               .aheadStep = prefetches ? divideUp(panel * sizeof(float), tiles) : 0,
               .start = p_.bias != nullptr ? p_.bias + column : noBias,
               .startPitch = 0,
-              .residual = finishes && p_.residual != nullptr ? p_.residual + origin : nullptr,
-              .output = ragged ? ragged_ : p_.output + origin,
-              .outputPitch = ragged ? panel : p_.outputPitch,
-              .clamp = finishes && clamps ? &p_.activation : nullptr};
+              .residual = last && p_.residual != nullptr ? p_.residual + origin : nullptr,
+              .output = p_.output + origin,
+              .outputPitch = p_.outputPitch,
+              .low = clamps ? p_.activation.a : -infinity,
+              .high = clamps ? p_.activation.b : infinity};
     // Tiles of nearly equal height: a short one would leave the multipliers waiting.
     const Size shortest = rows_ / tiles;
     const Size taller = rows_ % tiles;
@@ -224,32 +143,16 @@ class Block {
         tile.start = tile.output;
         tile.startPitch = tile.outputPitch;
       }
-      tileFunction(rows, width / lanes,
-                   std::make_integer_sequence<Size, tileRows * panelVectors>{})(tile);
-      if (finishes && !clamps && p_.activation.kind != Activation::Kind::None) {
-        activate(p_.activation, tile.output, tile.outputPitch, rows, width / lanes);
+      tileFunction(rows, vectors, p_.depthwise)(tile);
+      if (activates) {
+        activate(p_.activation, tile.output, tile.outputPitch, rows, columns);
       }
-      tile.inputs += rows * slice.taps;
+      tile.inputs += rows;
       tile.ahead += tile.aheadStep * slice.taps * slice.depth;
       tile.output += rows * tile.outputPitch;
       if (tile.residual != nullptr) {
         tile.residual += rows * tile.outputPitch;
       }
-    }
-    if (last && ragged) {
-      finishRagged(origin, p_.columns - column);
-    }
-  }
-
-  void finishRagged(Size origin, Size count) {
-    for (Size r = 0; r < rows_; ++r) {
-      float* sums = ragged_ + r * panel;
-      const Size at = origin + r * p_.outputPitch;
-      for (Size i = 0; p_.residual != nullptr && i < count; i += lanes) {
-        store(sums + i, load(sums + i) + load(p_.residual + at + i, count - i));
-      }
-      activate(p_.activation, sums, 0, 1, divideUp(count, lanes));
-      __builtin_memcpy(p_.output + at, sums, count * sizeof(float));
     }
   }
 
@@ -257,9 +160,7 @@ class Block {
   Size firstRow_;
   Size rows_;
   Size taps_;
-  const float* inputs_[blockRows * sliceTaps];
-  /// The sums of a last panel that ends inside a vector, which must not be stored whole.
-  alignas(Vec) float ragged_[blockRows * panel];
+  const float* inputs_[sliceTaps * blockRows];
 };
 
 }  // namespace

@@ -13,6 +13,7 @@ constinit const Kernels table{.name = TORCHLINK_NAME(TORCHLINK_ISA),
                               .multiply = multiply,
                               .attentionScratch = attentionScratch,
                               .attend = attend,
-                              .normalize = normalize};
+                              .normalize = normalize,
+                              .poolMaxima = poolMaxima};
 
 }  // namespace torchlink::kernels::TORCHLINK_ISA

@@ -14,7 +14,7 @@ class Fuser {
   void fuse() {
     // Decomposed layers compute on a matrix, and view the result in the input's shape.
     Node* user = soleUser(value_);
-    if (step_.isRowMajor() && calls(user, aten::view) &&
+    if (step_.isRowMajor() && (calls(user, aten::view) || calls(user, aten::reshape)) &&
         *user->input(1)->type() == *c10::ListType::ofInts()) {
       view_ = user;
       value_ = user->output();

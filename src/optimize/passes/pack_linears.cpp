@@ -42,8 +42,9 @@ void pack(Rewriter& rewriter, Node* node) {
       return;
     }
   }
-  Layer layer(PackedWeights::shared(found->weight), bias);
-  layer.matricesOnly = found->matricesOnly;
+  Layer layer{.weights = PackedWeights::shared(found->weight),
+              .bias = bias.defined() ? bias.contiguous() : bias,
+              .matricesOnly = found->matricesOnly};
   Node* step =
       insertStep("linear", std::make_shared<LinearStep>(std::move(layer)), {found->input}, node);
   rewriter.replace(node, step->output());

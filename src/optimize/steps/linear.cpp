@@ -34,10 +34,9 @@ at::Tensor newOutput(const Layer& layer, const at::Tensor& input) {
 at::Tensor runWithAten(const Layer& layer, const at::Tensor& input) {
   const at::Tensor weight = layer.weights->unpack();
   if (!layer.matricesOnly) {
-    return at::linear(input, weight, layer.plainBias());
+    return at::linear(input, weight, layer.bias);
   }
-  return layer.bias.defined() ? at::addmm(layer.plainBias(), input, weight.t())
-                              : input.mm(weight.t());
+  return layer.bias.defined() ? at::addmm(layer.bias, input, weight.t()) : input.mm(weight.t());
 }
 
 }  // namespace

@@ -57,22 +57,8 @@ Grid divide(std::int64_t rows, std::int64_t panels, std::int64_t threads) {
 
 }  // namespace
 
-Layer::Layer(std::shared_ptr<const PackedWeights> packed, const at::Tensor& firstBias)
-    : weights(std::move(packed)) {
-  if (firstBias.defined()) {
-    addBias(firstBias);
-  }
-}
-
 void Layer::addBias(const at::Tensor& more) {
-  if (!bias.defined()) {
-    bias = at::zeros({padded(weights->columns())}, at::kFloat);
-  }
-  plainBias().add_(more);
-}
-
-at::Tensor Layer::plainBias() const {
-  return bias.defined() ? bias.narrow(0, 0, weights->columns()) : bias;
+  bias = bias.defined() ? bias + more : more.contiguous();
 }
 
 kernels::Product Layer::product(const float* input, float* output) const {
@@ -81,6 +67,7 @@ kernels::Product Layer::product(const float* input, float* output) const {
           .depth = weights->depth(),
           .window = nullptr,
           .zeros = nullptr,
+          .depthwise = false,
           .weights = weights->data(),
           .bias = floatsOf(bias),
           .columns = weights->columns(),

@@ -14,19 +14,13 @@
 namespace torchlink::optimizer {
 
 struct Layer {
-  /// The bias may be undefined.
-  Layer(std::shared_ptr<const PackedWeights> packed, const at::Tensor& firstBias);
-
   void addBias(const at::Tensor& more);
-
-  /// Returns the bias without its padding, or an undefined tensor.
-  at::Tensor plainBias() const;
 
   /// Describes the layer on dense rows.
   kernels::Product product(const float* input, float* output) const;
 
   std::shared_ptr<const PackedWeights> weights;
-  /// Undefined, or padded to whole vectors.
+  /// Dense, or undefined.
   at::Tensor bias;
   kernels::Activation activation{};
   /// It was mm or addmm, which refuse other ranks.

@@ -34,7 +34,8 @@ torch::jit::Operation operationOf(const Node* node) {
 /// Registers the steps' operators, and returns the type of the object that carries a step.
 c10::ClassTypePtr registerSteps() {
   // Without a variadic schema, the interpreter would make one operation serve all nodes of a kind.
-  for (const char* name : {"linear", "linear_group", "attention", "layer_norm"}) {
+  for (const char* name :
+       {"linear", "linear_group", "attention", "layer_norm", "convolution", "max_pool"}) {
     torch::jit::registerOperator(
         torch::jit::Operator(kindOf(name), operationOf, c10::AliasAnalysisKind::PURE_FUNCTION));
   }

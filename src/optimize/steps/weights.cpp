@@ -79,7 +79,8 @@ std::shared_ptr<const PackedWeights> PackedWeights::shared(const at::Tensor& mat
 }
 
 bool PackedWeights::isCompact(const at::Tensor& matrix) {
-  const std::int64_t waste = (padded(matrix.size(0)) - matrix.size(0)) * matrix.size(1);
+  const std::int64_t waste =
+      (padded(matrix.size(0)) - matrix.size(0)) * (matrix.numel() / matrix.size(0));
   const auto stored = static_cast<std::int64_t>(matrix.storage().nbytes() / sizeof(float));
   return waste + std::max<std::int64_t>(matrix.numel() - stored, 0) <=
          std::max<std::int64_t>(stored / 4, 1 << 16);

@@ -65,10 +65,6 @@ class KernelTest : public testing::TestWithParam<const Kernels*> {
     return packed;
   }
 
-  static at::Tensor padded(const at::Tensor& bias) {
-    return at::constant_pad_nd(bias, {0, roundUp(bias.size(0), isa().lanes) - bias.size(0)});
-  }
-
   static Product productOf(const at::Tensor& input, const at::Tensor& packed,
                            const at::Tensor& output, Activation activation) {
     Product product{};
@@ -110,7 +106,7 @@ TEST_P(KernelTest, MultipliesAnySizesAndWritesNothingElse) {
     const at::Tensor layouts[] = {at::randn({columns, depth}), at::randn({depth, columns}).t(),
                                   at::randn({columns, depth, 2}).select(2, 1)};
     const at::Tensor weight = layouts[round % 3].div_(std::sqrt(depth));
-    const at::Tensor bias = flip() ? padded(at::randn({columns})) : at::Tensor();
+    const at::Tensor bias = flip() ? at::randn({columns}) : at::Tensor();
     const at::Tensor residual = flip() ? at::randn({rows, columns + 5}) : at::Tensor();
     const at::Tensor canvas = at::full({rows + 1, columns + 5}, 7.0);
     const at::Tensor output = canvas.narrow(0, 0, rows).narrow(1, 0, columns);
@@ -180,6 +176,40 @@ TEST_P(KernelTest, ConvolvesUnderAnyWindow) {
         at::conv2d(planar(input).to(at::kDouble), planar(weight).to(at::kDouble), {},
                    {y.stride, x.stride}, {y.padding, x.padding}, {y.dilation, x.dilation});
     ASSERT_TRUE(near(planar(output), expected)) << "round " << round;
+  }
+}
+
+TEST_P(KernelTest, ConvolvesAndPoolsEachChannelAlone) {
+  for (int round = 0; round < 120; ++round) {
+    SCOPED_TRACE(round);
+    const Window window{anyAxis(), anyAxis()};
+    const auto [y, x] = window;
+    const Size channels = between(1, 150);
+    const at::Tensor input = at::randn({2, y.input, x.input, channels});
+    input.view(-1)[between(0, input.numel() - 1)] = NAN;
+    const at::Tensor weight = at::randn({channels, 1, y.taps, x.taps});
+    const at::Tensor packed = pack(weight.flatten(1));
+    const at::Tensor zeros = at::zeros({channels});
+    const at::Tensor output = at::empty({2, y.output, x.output, channels});
+    Product product = productOf(input, packed, output, {});
+    product.depth = 1;
+    product.window = &window;
+    product.zeros = floats(zeros);
+    product.depthwise = true;
+    isa().multiply(product, {0, 2 * y.output * x.output}, panelsOf(channels));
+
+    const at::Tensor planes = input.permute({0, 3, 1, 2}).to(at::kDouble);
+    ASSERT_TRUE(near(output.permute({0, 3, 1, 2}),
+                     at::conv2d(planes, weight.to(at::kDouble), {}, {y.stride, x.stride},
+                                {y.padding, x.padding}, {y.dilation, x.dilation}, channels)));
+
+    if (y.dilation == 1 && x.dilation == 1) {
+      isa().poolMaxima({floats(input), floats(output), channels, window}, {0, 2 * y.output});
+      const at::Tensor padded =
+          at::constant_pad_nd(planes, {x.padding, x.padding, y.padding, y.padding}, -INFINITY);
+      ASSERT_TRUE(near(output.permute({0, 3, 1, 2}),
+                       at::max_pool2d(padded, {y.taps, x.taps}, {y.stride, x.stride})));
+    }
   }
 }
 

@@ -403,5 +403,95 @@ TEST_F(Optimize, AttentionTakesAnyLayoutAndMask) {
   gives("return @scaled_dot_product_attention(q, k, v)", "ATTENTION");
 }
 
+class OptimizeImages : public Optimize {
+ protected:
+  void SetUp() override {
+    Optimize::SetUp();
+    given = {{"x", at::randn({2, 20, 9, 11})},
+             {"w", at::randn({20, 20, 3, 3}) / 13},
+             {"w1", at::randn({70, 20, 1, 1}) / 4},
+             {"wd", at::randn({20, 1, 5, 3}) / 4},
+             {"b", at::randn({20})},
+             {"bm", at::randn({20})},
+             {"bv", at::rand({20}) + 0.5}};
+  }
+};
+
+TEST_F(OptimizeImages, PacksEachSpellingOfAConvolution) {
+  for (const std::string call :
+       {"conv2d(x, w, b)", "conv2d(x, w, None, [2, 1], [1, 2], [1, 2])", "conv2d(x, w1)",
+        "conv2d(x, w1, None, 2)", "conv2d(x, w1, None, 1, 1)", "conv2d(x, wd, b, 2, 2, 1, 20)",
+        "convolution(x, w, b, [1], [1], [1], False, [0], 1)",
+        "_convolution(x, w, b, [1, 1], [1, 1], [1, 1], False, [0, 0], 1, False, False, True, "
+        "True)"}) {
+    gives("return @" + call + ".relu()", "CONVOLUTION contiguous");
+  }
+  gives("return @conv2d(x, w[:, :10], b, 1, 0, 1, 2)", "conv2d");
+  gives("return @convolution(x, w, b, [1], [1], [1], True, [0], 1)", "convolution");
+  gives("return @conv2d(x, w, x[0, :, 0, 0])", "select slice select select conv2d");
+  gives("return @conv2d(x.double(), w.double())", "to conv2d");
+  raises("return @conv2d(x, w, b, 0)", "conv2d");
+}
+
+TEST_F(OptimizeImages, ConvolutionsTakeAnyInput) {
+  given["w"] = at::randn({20, 3, 4, 5}) / 8;
+  const std::string body = "return @conv2d(x, w, b, 2, [1, 2])";
+  for (const at::Tensor& x :
+       {at::randn({3, 3, 40, 37}), at::randn({1, 3, 2, 1}), at::randn({3, 8, 8}),
+        at::randn({0, 3, 8, 8}), at::randn({2, 5, 8, 16}).slice(1, 1, 4).slice(3, 0, 16, 2)}) {
+    given["x"] = x;
+    gives(body, "CONVOLUTION contiguous");
+  }
+  for (const at::Tensor& x : {at::randn({1, 4, 8, 8}), at::randn({1, 3, 1, 8}), at::randn({8, 8}),
+                              at::randn({1, 3, 8, 0}), at::randn({1, 3, 8, 8}, at::kDouble)}) {
+    given["x"] = x;
+    raises(body, "CONVOLUTION contiguous");
+  }
+}
+
+TEST_F(OptimizeImages, FoldsBatchNormsThatUseStoredStatistics) {
+  const std::string start = "y = @conv2d(x, w, b, 1, 1); ";
+  const std::string norm = "@batch_norm(y, b, b, bm, bv, False, 0.1, 0.01, False)";
+  gives(start + "return " + norm + ".add_(x).relu_()", "CONVOLUTION contiguous");
+  gives(start +
+            "z, m, s = @_native_batch_norm_legit_no_training(y, None, None, bm, bv, 0.1, 0.01); "
+            "return z",
+        "CONVOLUTION contiguous");
+  gives(start + "y = @conv2d(y, wd, None, 1, [2, 1], 1, 20); return " + norm +
+            " + @conv2d(x, w, b, 1, 1)",
+        "CONVOLUTION CONVOLUTION contiguous");
+  gives(start + "return " + norm + " * y", "CONVOLUTION batch_norm mul contiguous");
+  gives(start + "return @batch_norm(y, b, b, None, None, True, 0.1, 0.01, False)",
+        "conv2d batch_norm");
+  given["b11"] = at::randn({11});
+  gives(start + "return y + b11", "CONVOLUTION contiguous");
+}
+
+TEST_F(OptimizeImages, HidesTheChangeOfLayout) {
+  const std::string start = "y = @conv2d(x, w, b); ";
+  gives(start + "return y.view(2, -1)", "CONVOLUTION reshape contiguous");
+  gives(start + "if x.dim() == 4:;  y = y.exp(); return y.view(-1)",
+        "CONVOLUTION dim eq If{exp}{} reshape contiguous");
+  gives(start + "return @layer_norm(y, [9]), x.view(-1)", "CONVOLUTION LAYER_NORM view");
+  gives(start + "y.view(-1)[::2].zero_(); return y", "conv2d view slice zero_");
+  gives(start + "y.flatten(1)[0].zero_(); return y", "conv2d flatten select zero_");
+  gives(start + "return y.exp().as_strided([5], [3])", "conv2d exp as_strided");
+  gives(start + "return x + y.stride(1)", "conv2d stride add");
+  gives(start + "l = [x]; l.append(y); return l[1].view(-1)", "conv2d append __getitem__ view");
+}
+
+TEST_F(OptimizeImages, PoolsWithoutIndices) {
+  const std::string start = "y = @conv2d(x, w, b); ";
+  gives(start + "return @max_pool2d(y, 3, 2, 1)", "CONVOLUTION MAX_POOL contiguous");
+  gives(start + "z, i = @max_pool2d_with_indices(y, [2, 3]); return z",
+        "CONVOLUTION MAX_POOL contiguous");
+  gives("return @max_pool2d(x, 2)", "MAX_POOL");
+  raises(start + "return @max_pool2d(y, 8)", "CONVOLUTION MAX_POOL contiguous");
+  raises("return @max_pool2d(x, 2, 1, 2)", "max_pool2d");
+  gives("z, i = @max_pool2d_with_indices(x, 2); return z, i", "max_pool2d_with_indices");
+  gives("return @max_pool2d(x, 2, 2, 0, 1, True), @max_pool2d(x, 2, 2, 0, 2)",
+        "max_pool2d max_pool2d");
+}
+
 }  // namespace
 }  // namespace torchlink::optimizer
