@@ -3,6 +3,7 @@
 #include <ATen/Parallel.h>
 
 #include <cstdlib>
+#include <memory>
 #include <system_error>
 
 #ifdef _WIN32
@@ -13,6 +14,9 @@
 #endif
 #ifdef __GLIBC__
 #include <malloc.h>
+#endif
+#ifdef __linux__
+#include <sys/mman.h>
 #endif
 
 namespace torchlink::platform {
@@ -85,6 +89,17 @@ void inForkedChild(void (*handler)()) { pthread_atfork(nullptr, nullptr, handler
 void releaseFreeMemory() {
 #ifdef __GLIBC__
   malloc_trim(0);
+#endif
+}
+
+void preferHugePages([[maybe_unused]] std::span<std::byte> memory) {
+#ifdef __linux__
+  constexpr std::size_t hugePage = std::size_t{2} << 20U;
+  void* start = memory.data();
+  std::size_t size = memory.size();
+  if (std::align(hugePage, hugePage, start, size) != nullptr) {
+    madvise(start, size / hugePage * hugePage, MADV_HUGEPAGE);
+  }
 #endif
 }
 

@@ -3,6 +3,7 @@
 // The few things that the standard library cannot do, for each operating system.
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -35,5 +36,8 @@ void inForkedChild(void (*handler)());
 
 /// Gives freed heap pages back to the system.
 void releaseFreeMemory();
+
+/// Asks for huge pages for memory that is about to be written in full.
+void preferHugePages(std::span<std::byte> memory);
 
 }  // namespace torchlink::platform

@@ -9,12 +9,17 @@
 
 #include "core/aten.h"
 #include "core/errors.h"
+#include "core/platform.h"
 
 namespace torchlink {
 namespace {
 
 // As in libtorch's own allocator.
 constexpr std::uintptr_t alignment = 64;
+
+// A block this large tends to be fresh from the system, and faulting it in by small pages takes ten
+// times as long as copying into it.
+constexpr std::size_t largeBlock = std::size_t{4} << 20U;
 
 void releaseBlock(void* block) { std::free(block); }
 
@@ -120,6 +125,9 @@ at::Tensor allocate(std::string_view operation, at::IntArrayRef sizes, DType dty
   if (block == nullptr) {
     fail(ErrorKind::OutOfMemory, operation, ": cannot allocate ", bytes, " bytes for shape ",
          describe(sizes));
+  }
+  if (fill == Fill::Nothing && bytes >= largeBlock) {
+    platform::preferHugePages({static_cast<std::byte*>(block), padded});
   }
   const std::uintptr_t gap = alignment - (reinterpret_cast<std::uintptr_t>(block) % alignment);
   at::Tensor tensor =
