@@ -39,7 +39,7 @@ std::vector<std::string> toTexts(JNIEnv* env, jobjectArray utf8) {
     if (env->ExceptionCheck() == JNI_TRUE) {
       throw Pending{};  // NOLINT(*-exception-baseclass)
     }
-    texts.push_back(toText(env, static_cast<jbyteArray>(item)));  // NOLINT(*-downcast)
+    texts.push_back(toText(env, static_cast<jbyteArray>(item)));
     env->DeleteLocalRef(item);
   }
   return texts;
@@ -103,7 +103,6 @@ Reader toReader(JNIEnv* env, jobject stream) {
   jbyteArray chunk = made(env->NewByteArray(chunkSize));
   return [env, stream, chunk](std::span<std::byte> destination) -> std::size_t {
     const auto wanted = static_cast<jint>(std::min(destination.size(), chunkSize));
-    // NOLINTNEXTLINE(*-vararg)
     const jint count = env->CallIntMethod(stream, ids().readStream, chunk, jint{0}, wanted);
     if (env->ExceptionCheck() == JNI_TRUE) {
       throw Pending{};  // NOLINT(*-exception-baseclass)

@@ -35,7 +35,7 @@ struct Budget {
 
 // Never destroyed: Java's threads go on while the process exits.
 Budget& budget() {
-  static auto* const instance = new Budget;  // NOLINT(*-non-const-global-*,*-owning-memory)
+  static auto* const instance = new Budget;
   return *instance;
 }
 

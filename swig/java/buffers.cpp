@@ -1,10 +1,13 @@
 #include "java/buffers.h"
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <memory>
 #include <new>
 #include <span>
+#include <string>
 #include <utility>
 
 #include "java/handles.h"
@@ -40,53 +43,129 @@ std::span<std::byte> directBytes(JNIEnv* env, jobject buffer, std::int64_t offse
   return {start + offset, static_cast<std::size_t>(size)};
 }
 
-template <class Action>
-auto withBytes(JNIEnv* env, const Region& region, Critical::Use use, Action action) {
-  if (region.direct) {
-    return action(directBytes(env, region.base, region.offset, region.size));
-  }
-  const Critical array(env, static_cast<jarray>(region.base), use);  // NOLINT(*-downcast)
-  return action(array.bytes(region.offset, region.size));
-}
+/// JNI's functions for one type of array.
+template <class Array, class Element>
+struct ArrayType {
+  Array (JNIEnv::*make)(jsize);
+  void (JNIEnv::*get)(Array, jsize, jsize, Element*);
+  void (JNIEnv::*set)(Array, jsize, jsize, const Element*);
 
-jarray newArray(JNIEnv* env, DType dtype, jsize length) {
+  void read(JNIEnv* env, jobject array, std::int64_t offset, std::span<std::byte> into) const {
+    (env->*get)(static_cast<Array>(array), count(offset), count(std::ssize(into)),
+                reinterpret_cast<Element*>(into.data()));
+  }
+
+  void write(JNIEnv* env, jobject array, std::int64_t offset, ByteView from) const {
+    (env->*set)(static_cast<Array>(array), count(offset), count(std::ssize(from)),
+                reinterpret_cast<const Element*>(from.data()));
+  }
+
+  static jsize count(std::int64_t bytes) {
+    return static_cast<jsize>(bytes / std::int64_t{sizeof(Element)});
+  }
+};
+
+template <class Array, class Element>
+ArrayType(Array (JNIEnv::*)(jsize), void (JNIEnv::*)(Array, jsize, jsize, Element*),
+          void (JNIEnv::*)(Array, jsize, jsize, const Element*)) -> ArrayType<Array, Element>;
+
+template <class Action>
+auto withArrayType(DType dtype, Action action) {
+  using E = JNIEnv;
   switch (dtype) {
     case DType::Bool:
-      return env->NewBooleanArray(length);
+      return action(
+          ArrayType{&E::NewBooleanArray, &E::GetBooleanArrayRegion, &E::SetBooleanArrayRegion});
     case DType::Int16:
-      return env->NewShortArray(length);
+      return action(ArrayType{&E::NewShortArray, &E::GetShortArrayRegion, &E::SetShortArrayRegion});
     case DType::Int32:
-      return env->NewIntArray(length);
+      return action(ArrayType{&E::NewIntArray, &E::GetIntArrayRegion, &E::SetIntArrayRegion});
     case DType::Int64:
-      return env->NewLongArray(length);
+      return action(ArrayType{&E::NewLongArray, &E::GetLongArrayRegion, &E::SetLongArrayRegion});
     case DType::Float32:
-      return env->NewFloatArray(length);
+      return action(ArrayType{&E::NewFloatArray, &E::GetFloatArrayRegion, &E::SetFloatArrayRegion});
     case DType::Float64:
-      return env->NewDoubleArray(length);
+      return action(
+          ArrayType{&E::NewDoubleArray, &E::GetDoubleArrayRegion, &E::SetDoubleArrayRegion});
     default:
-      throw Error(ErrorKind::WrongType, "no Java array holds " + std::string(info(dtype).name));
+      return action(ArrayType{&E::NewByteArray, &E::GetByteArrayRegion, &E::SetByteArrayRegion});
+  }
+}
+
+// A small array goes by way of the stack, which is quicker than entering and leaving a critical
+// region, and never holds up the collector.
+constexpr std::int64_t smallSize = 1024;
+
+class Stage {
+ public:
+  std::span<std::byte> bytes(std::int64_t size) {
+    return {room_.data(), static_cast<std::size_t>(size)};
+  }
+
+ private:
+  alignas(16) std::array<std::byte, smallSize> room_;
+};
+
+jarray arrayOf(const Region& region) { return static_cast<jarray>(region.base); }
+
+/// Fills the first `used` bytes of a region.
+void fill(JNIEnv* env, const Tensor& tensor, const Region& region, std::int64_t used) {
+  const auto write = [&](std::span<std::byte> bytes) {
+    tensor.copyTo(Destination(bytes, region.dtype, region.swapped));
+  };
+  if (region.direct) {
+    write(directBytes(env, region.base, region.offset, used));
+  } else if (used > smallSize) {
+    write(Critical(env, arrayOf(region), Critical::Use::Write).bytes(region.offset, used));
+  } else {
+    Stage stage;
+    write(stage.bytes(used));
+    withArrayType(region.arrayType, [&](const auto& type) {
+      type.write(env, region.base, region.offset, stage.bytes(used));
+    });
   }
 }
 
 }  // namespace
 
 Tensor copyIn(JNIEnv* env, const Region& source, MemoryFormat format, const Shape& shape) {
-  return withBytes(env, source, Critical::Use::Read, [&](ByteView bytes) {
+  const auto read = [&](ByteView bytes) {
     return Tensor::of(Source(bytes, source.dtype, source.swapped), format, shape);
+  };
+  if (source.direct) {
+    return read(directBytes(env, source.base, source.offset, source.size));
+  }
+  if (source.size > smallSize) {
+    return read(
+        Critical(env, arrayOf(source), Critical::Use::Read).bytes(source.offset, source.size));
+  }
+  Stage stage;
+  withArrayType(source.arrayType, [&](const auto& type) {
+    type.read(env, source.base, source.offset, stage.bytes(source.size));
   });
+  return read(stage.bytes(source.size));
 }
 
 void copyOut(JNIEnv* env, const Tensor& tensor, const Region& destination) {
-  withBytes(env, destination, Critical::Use::Write, [&](std::span<std::byte> bytes) {
-    tensor.copyTo(Destination(bytes, destination.dtype, destination.swapped));
-  });
+  if (destination.dtype == DType::Int8 && tensor.isDefined() && tensor.dtype() != DType::Int8 &&
+      tensor.dtype() != DType::Bool) {
+    throw Error(ErrorKind::WrongType,
+                "copyTo: bytes hold int8, but the tensor holds " +
+                    std::string(info(tensor.dtype()).name) +
+                    "; for its raw bytes call copyTo(destination, tensor.dtype())");
+  }
+  const std::int64_t needed = tensor.countAs(destination.dtype) * info(destination.dtype).size;
+  // Given too little room, the facade says so before it writes.
+  fill(env, tensor, destination, std::min(needed, destination.size));
 }
 
 jarray toArray(JNIEnv* env, const Tensor& tensor, DType dtype) {
   const std::int64_t count = tensor.countAs(dtype);
-  jarray array = made(newArray(env, dtype, arrayLength(static_cast<std::uint64_t>(count))));
-  const Critical memory(env, array, Critical::Use::Write);
-  tensor.copyTo(Destination(memory.bytes(0, count * info(dtype).size), dtype));
+  const jsize length = arrayLength(static_cast<std::uint64_t>(count));
+  jarray array = made(
+      withArrayType(dtype, [&](const auto& type) -> jarray { return (env->*type.make)(length); }));
+  const std::int64_t size = count * info(dtype).size;
+  fill(env, tensor, {.base = array, .arrayType = dtype, .size = size, .dtype = dtype}, size);
   return array;
 }
 

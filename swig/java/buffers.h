@@ -15,12 +15,13 @@ namespace torchlink::jni {
 /// The fields of a dev.torchlink.Region, which cross one by one because reading them from here
 /// would cost more than copying a small tensor.
 struct Region {
-  jobject base;
-  bool direct;
-  std::int64_t offset;
-  std::int64_t size;
-  DType dtype;
-  bool swapped;
+  jobject base = nullptr;
+  bool direct = false;
+  DType arrayType = DType::Int8;  ///< Int8 for a byte[], whatever dtype its bytes make up.
+  std::int64_t offset = 0;
+  std::int64_t size = 0;
+  DType dtype = DType::Int8;
+  bool swapped = false;
 };
 
 Tensor copyIn(JNIEnv* env, const Region& source, MemoryFormat format, const Shape& shape);

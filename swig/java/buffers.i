@@ -74,14 +74,15 @@
 %enddef
 
 %extend torchlink::Tensor {
-  static Tensor copyIn(JNIEnv* env, jobject base, bool direct, std::int64_t offset,
+  static Tensor copyIn(JNIEnv* env, jobject base, bool direct, DType arrayType, std::int64_t offset,
                        std::int64_t size, DType dtype, bool swapped, MemoryFormat format,
                        const Shape& shape) {
-    return tl::jni::copyIn(env, {base, direct, offset, size, dtype, swapped}, format, shape);
+    const tl::jni::Region source{base, direct, arrayType, offset, size, dtype, swapped};
+    return tl::jni::copyIn(env, source, format, shape);
   }
-  void copyOut(JNIEnv* env, jobject base, bool direct, std::int64_t offset, std::int64_t size,
-               DType dtype, bool swapped) const {
-    tl::jni::copyOut(env, *$self, {base, direct, offset, size, dtype, swapped});
+  void copyOut(JNIEnv* env, jobject base, bool direct, DType arrayType, std::int64_t offset,
+               std::int64_t size, DType dtype, bool swapped) const {
+    tl::jni::copyOut(env, *$self, {base, direct, arrayType, offset, size, dtype, swapped});
   }
   jobject toArray(JNIEnv* env, DType dtype) const { return tl::jni::toArray(env, *$self, dtype); }
   jobject toBuffer(JNIEnv* env, jlongArray handle) const {

@@ -13,11 +13,11 @@ namespace {
 
 // ThrowNew takes modified UTF-8, which would mangle emoji, so Java makes the exception.
 void raise(JNIEnv* env, bool declaresIo, ErrorKind kind, std::string_view message) {
-  jobject error = env->CallStaticObjectMethod(  // NOLINT(*-vararg)
-      ids().errors, ids().createError, static_cast<jint>(kind), toJava(env, message),
-      static_cast<jboolean>(declaresIo));
+  jobject error =
+      env->CallStaticObjectMethod(ids().errors, ids().createError, static_cast<jint>(kind),
+                                  toJava(env, message), static_cast<jboolean>(declaresIo));
   if (env->ExceptionCheck() == JNI_FALSE) {
-    env->Throw(static_cast<jthrowable>(error));  // NOLINT(*-downcast)
+    env->Throw(static_cast<jthrowable>(error));
   }
 }
 

@@ -66,7 +66,7 @@ struct Table {
 
 // Never destroyed: Java's threads go on while the process exits.
 Table& table() {
-  static auto* const instance = new Table;  // NOLINT(*-non-const-global-*,*-owning-memory)
+  static auto* const instance = new Table;
   return *instance;
 }
 
@@ -93,7 +93,7 @@ void grow(Shard& shard) {
 
 Entry& entryOf(std::uint64_t handle) noexcept {
   const std::size_t index = handle & indexMask;
-  // NOLINTNEXTLINE(*-constant-array-index): the mask bounds it, and only add makes handles.
+  // The mask bounds the index, and only add makes handles.
   return (*table().chunks[index / chunkSize].load(std::memory_order_acquire))[index % chunkSize];
 }
 
@@ -189,7 +189,7 @@ void release(JNIEnv* env, jlong handle) noexcept {
   const auto bits = static_cast<std::uint64_t>(handle);
   Entry& entry = entryOf(bits);
   std::uint64_t state = entry.state.load(std::memory_order_relaxed);
-  do {  // NOLINT(*-avoid-do-while)
+  do {
     if (!isOpenAs(state, bits)) {
       return;
     }
@@ -225,7 +225,7 @@ Object& Pin::find(jlong handle, std::string_view name) {
   const auto bits = static_cast<std::uint64_t>(handle);
   Entry& entry = entryOf(bits);
   std::uint64_t state = entry.state.load(std::memory_order_relaxed);
-  do {  // NOLINT(*-avoid-do-while)
+  do {
     if (!isOpenAs(state, bits)) {
       throw Error(ErrorKind::InvalidState, std::string(name) + " is closed");
     }

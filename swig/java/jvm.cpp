@@ -29,7 +29,7 @@ Ids lookUp(JNIEnv* env) {
   jclass stream = made(env->FindClass("java/io/InputStream"));
   jclass region = made(env->FindClass("dev/torchlink/Region"));
   return {
-      .errors = static_cast<jclass>(made(env->NewWeakGlobalRef(errors))),  // NOLINT(*-downcast)
+      .errors = static_cast<jclass>(made(env->NewWeakGlobalRef(errors))),
       .createError = made(env->GetStaticMethodID(errors, "create", "(I[BZ)Ljava/lang/Throwable;")),
       .readStream = made(env->GetMethodID(stream, "read", "([BII)I")),
       .regionBuffer = made(env->GetFieldID(region, "base", "Ljava/lang/Object;")),
@@ -49,7 +49,7 @@ jvmtiEnv* watchExit(JavaVM* vm) {
   jvmtiEventCallbacks callbacks{};
   callbacks.VMDeath = [](jvmtiEnv*, JNIEnv*) { expectExit(); };
   tools->SetEventCallbacks(&callbacks, sizeof callbacks);
-  tools->SetEventNotificationMode(JVMTI_ENABLE, JVMTI_EVENT_VM_DEATH, nullptr);  // NOLINT(*-vararg)
+  tools->SetEventNotificationMode(JVMTI_ENABLE, JVMTI_EVENT_VM_DEATH, nullptr);
   return tools;
 }
 
@@ -74,7 +74,6 @@ JNIEnv* envOf(JavaVM* vm) noexcept {
 const Ids& ids() noexcept { return loaded().ids; }
 
 // These may alternate: a later class loader can be given the same file, statics and all.
-// NOLINTBEGIN(readability-identifier-naming)
 extern "C" JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM* vm, void* /*reserved*/) {
   try {
     loaded().ids = lookUp(envOf(vm));
@@ -95,6 +94,5 @@ extern "C" JNIEXPORT void JNICALL JNI_OnUnload(JavaVM* vm, void* /*reserved*/) {
     loaded().exitWatch->DisposeEnvironment();
   }
 }
-// NOLINTEND(readability-identifier-naming)
 
 }  // namespace torchlink::jni

@@ -13,12 +13,17 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.CharBuffer;
 import java.nio.FloatBuffer;
+import java.nio.IntBuffer;
 import java.nio.ReadOnlyBufferException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Copies between tensors and Java's arrays and buffers. */
 class ElementsTest extends Fixture {
@@ -56,6 +61,20 @@ class ElementsTest extends Fixture {
     return tensor;
   }
 
+  /** Small arrays and large ones cross in different ways. */
+  @ParameterizedTest
+  @ValueSource(ints = {255, 256, 257, 100_000})
+  void partsOfArraysOfAnySizeCrossExactly(int count) {
+    int[] numbers = IntStream.range(0, count + 2).toArray();
+    Tensor tensor = Tensor.of(IntBuffer.wrap(numbers, 1, count), count);
+    assertArrayEquals(Arrays.copyOfRange(numbers, 1, count + 1), tensor.toIntArray());
+    int[] read = new int[count + 2];
+    read[count + 1] = count + 1;
+    tensor.copyTo(IntBuffer.wrap(read).position(1));
+    assertArrayEquals(numbers, read);
+    refused(IllegalArgumentException.class, () -> tensor.copyTo(new int[count - 1]), "room");
+  }
+
   @Test
   void ofCopies() {
     float[] data = {1, 2};
@@ -71,7 +90,7 @@ class ElementsTest extends Fixture {
     byte[] read = new byte[2];
     pixels.copyTo(read, DType.UINT8);
     assertArrayEquals(new byte[] {-1, 2}, read);
-    refused(IllegalArgumentException.class, () -> pixels.copyTo(read), "uint8", "int8");
+    refused(IllegalArgumentException.class, () -> pixels.copyTo(read), "uint8", "tensor.dtype()");
 
     ByteBuffer half = ByteBuffer.allocate(2).putShort(0, (short) 0x3e00);
     assertArrayEquals(new float[] {1.5f}, Tensor.of(half, DType.FLOAT16, 1).toFloatArray());

@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.torchlink.DType;
+import dev.torchlink.MemoryFormat;
 import dev.torchlink.Module;
 import dev.torchlink.Options;
 import dev.torchlink.Signature;
@@ -172,6 +173,39 @@ class ModuleTest extends Fixture {
       assertTrue(error.getMessage().lines().count() > 1, error.getMessage());
       assertEquals("well", greet.call("well").toText());
     }
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "basics/mlp_exported",
+        "basics/mlp_traced",
+        "compiled/masked",
+        "scripts/quantized_static"
+      })
+  void stridedAndChannelsLastInputsGiveTheSameNumbers(String name) throws IOException {
+    Path path = cases().resolve(name + ".model");
+    Value recorded = Value.fromByteArray(Files.readAllBytes(path));
+    Value call = recorded.get("calls").get(0);
+    Map<String, Tensor> keywords = new LinkedHashMap<>();
+    for (Object key : call.get("kwargs").keys()) {
+      keywords.put((String) key, scattered(call.get("kwargs").get((String) key)));
+    }
+    List<Tensor> arguments = call.get("args").items().stream().map(ModuleTest::scattered).toList();
+    Path file = path.resolveSibling(recorded.get("file").toText());
+    try (Module model = Module.load(file, new Options().allowNativeCode(true))) {
+      Matching.assertMatches(call.get("expect"), model.callMixed(arguments, keywords), 1e-4, name);
+    }
+  }
+
+  private static Tensor scattered(Value value) {
+    Tensor tensor = value.toTensor();
+    Tensor result =
+        tensor.ndim() == 4
+            ? tensor.contiguous(MemoryFormat.CHANNELS_LAST)
+            : Tensor.stack(List.of(tensor, tensor), -1).select(-1, 1);
+    assertNotEquals(MemoryFormat.CONTIGUOUS, result.memoryFormat());
+    return result;
   }
 
   @Test

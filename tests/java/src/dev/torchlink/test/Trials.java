@@ -26,6 +26,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 
 /** The programs that {@link ProcessTest} runs. */
 final class Trials {
@@ -167,6 +168,17 @@ final class Trials {
         default -> tensor.asByteBuffer();
       }
       tensor.close();
+    }
+    // And from threads that are nearly always inside a copy, which holds up the collector.
+    float[] data = new float[(int) (2 * MIB)];
+    List<FutureTask<?>> copiers = new ArrayList<>();
+    for (int i = 0; i < 4; i++) {
+      copiers.add(
+          new FutureTask<>(() -> IntStream.range(0, 128).forEach(j -> Tensor.of(data, -1)), null));
+      new Thread(copiers.get(i)).start();
+    }
+    for (FutureTask<?> copier : copiers) {
+      copier.get();
     }
     long growth = memory("VmHWM") - before;
     assertTrue(growth < 1024 * MIB, "grew by " + growth + " bytes");

@@ -1,8 +1,10 @@
 package dev.torchlink;
 
 import java.lang.ref.PhantomReference;
+import java.lang.ref.WeakReference;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.concurrent.locks.LockSupport;
 
 /**
  * Ties a native handle to the Java object that owns it, until that is closed or collected.
@@ -70,10 +72,21 @@ final class Claim extends PhantomReference<Object> {
   private static void collect() {
     synchronized (COLLECTING) {
       if (Binding.isOverBudget()) {
-        System.gc();
+        requestCollection();
         sweep();
         Binding.renewBudget();
       }
+    }
+  }
+
+  /** Before Java 21, a request is ignored while another thread is copying a large array. */
+  private static void requestCollection() {
+    WeakReference<Object> witness = new WeakReference<>(new Object());
+    System.gc();
+    for (int retry = 0; retry < 25 && !witness.refersTo(null); retry++) {
+      LockSupport.parkNanos(2_000_000);
+      witness = new WeakReference<>(new Object());
+      System.gc();
     }
   }
 

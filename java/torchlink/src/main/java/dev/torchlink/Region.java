@@ -120,7 +120,8 @@ record Region(Object base, long offset, long size, DType dtype, boolean swapped,
     if (base instanceof Buffer buffer && !buffer.isDirect()) {
       return staged(buffer).copyIn(format, shape);
     }
-    return Tensor.copyIn(base, base instanceof Buffer, offset, size, dtype, swapped, format, shape);
+    return Tensor.copyIn(
+        base, base instanceof Buffer, arrayType(), offset, size, dtype, swapped, format, shape);
   }
 
   void copyOut(Tensor tensor) {
@@ -132,8 +133,12 @@ record Region(Object base, long offset, long size, DType dtype, boolean swapped,
       staged.copyOut(tensor);
       putBack(staged.base, buffer);
     } else {
-      tensor.copyOut(base, base instanceof Buffer, offset, size, dtype, swapped);
+      tensor.copyOut(base, base instanceof Buffer, arrayType(), offset, size, dtype, swapped);
     }
+  }
+
+  private DType arrayType() {
+    return base instanceof byte[] ? DType.INT8 : dtype;
   }
 
   /** Copies a heap buffer that is read-only or a view, whose memory native code cannot reach. */
