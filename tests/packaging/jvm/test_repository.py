@@ -19,7 +19,9 @@ def test_a_pom_describes_itself_and_names_only_files_that_exist(name):
     assert {element.text for element in pom.iterfind(".//{*}version")} == {VERSION}
     assert pom.findtext("{*}description")
     assert pom.findtext(".//{*}license/{*}name") == "Apache-2.0"
-    for dependency in pom.iterfind(".//{*}dependency"):
+    dependencies = pom.findall(".//{*}dependency")
+    assert bool(dependencies) == (name != "torchlink")
+    for dependency in dependencies:
         assert artifact(dependency.findtext("{*}artifactId"), dependency.findtext("{*}classifier"))
 
 
