@@ -55,8 +55,9 @@ function(add_dependency out artifact)
   set(${out} "${${out}}" PARENT_SCOPE)
 endfunction()
 
+# JAR is the path of the main jar less ".jar". Its sources and Javadoc lie beside it.
 function(deploy artifact)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "DESCRIPTION;DEPENDENCIES;JAR;SOURCES;JAVADOC" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "DESCRIPTION;DEPENDENCIES;JAR" "")
   set(description "${arg_DESCRIPTION}")
   set(dependencies "${arg_DEPENDENCIES}")
   set(pom "${work}/${artifact}.pom")
@@ -68,8 +69,8 @@ function(deploy artifact)
     list(TRANSFORM classifiers REPLACE ".+" jar OUTPUT_VARIABLE types)
     string(JOIN "," types ${types})
     string(JOIN "," classifiers ${classifiers})
-    string(JOIN "," files "${arg_SOURCES}" "${arg_JAVADOC}" ${${artifact}_jars})
-    set(content "-Dfile=${arg_JAR}" "-Dfiles=${files}" "-Dclassifiers=${classifiers}" "-Dtypes=${types}")
+    string(JOIN "," files "${arg_JAR}-sources.jar" "${arg_JAR}-javadoc.jar" ${${artifact}_jars})
+    set(content "-Dfile=${arg_JAR}.jar" "-Dfiles=${files}" "-Dclassifiers=${classifiers}" "-Dtypes=${types}")
   endif()
   configure_file("${java}/repository/artifact.pom.in" "${pom}" @ONLY)
   execute_process(
@@ -77,31 +78,38 @@ function(deploy artifact)
     COMMAND_ERROR_IS_FATAL ANY)
 endfunction()
 
-# The main jar holds a notice and nothing else: it is there so that a plain dependency resolves.
-function(deploy_libtorch artifact description)
-  set(xml "")
-  add_dependency(xml torchlink)
-  add_dependency(xml torchlink ${${artifact}_platforms})
-  add_dependency(xml ${artifact} ${${artifact}_platforms})
-  set(jar "${work}/${artifact}.jar")
+# Its main jar holds a notice and nothing else: it is there so that a plain dependency resolves.
+function(deploy_without_classes artifact description xml)
+  set(jar "${work}/${artifact}")
   string(REPLACE "-" "." module "dev.${artifact}")
   file(WRITE "${work}/manifest" "Automatic-Module-Name: ${module}\n")
   file(COPY "${java}/repository/NOTICE" DESTINATION "${work}/META-INF/licenses/${artifact}")
   execute_process(
-    COMMAND "${jar_tool}" --create --file "${jar}" --manifest manifest META-INF/licenses/${artifact}
+    COMMAND "${jar_tool}" --create --file "${jar}.jar" --manifest manifest META-INF/licenses/${artifact}
     WORKING_DIRECTORY "${work}" COMMAND_ERROR_IS_FATAL ANY)
-  file(COPY_FILE "${jar}" "${jar}-sources.jar")
-  file(COPY_FILE "${jar}" "${jar}-javadoc.jar")
-  deploy(${artifact} DESCRIPTION "${description}" DEPENDENCIES "  <dependencies>\n${xml}  </dependencies>\n"
-         JAR "${jar}" SOURCES "${jar}-sources.jar" JAVADOC "${jar}-javadoc.jar")
+  file(COPY_FILE "${jar}.jar" "${jar}-sources.jar")
+  file(COPY_FILE "${jar}.jar" "${jar}-javadoc.jar")
+  deploy(${artifact} DESCRIPTION "${description}" JAR "${jar}"
+         DEPENDENCIES "  <dependencies>\n${xml}  </dependencies>\n")
+endfunction()
+
+# Gradle drops an artifact's dependency on its own classifiers, so a second artifact names them.
+function(deploy_libtorch artifact description)
+  set(xml "")
+  add_dependency(xml torchlink)
+  add_dependency(xml ${artifact}-platforms)
+  deploy_without_classes(${artifact} "${description}" "${xml}")
+  set(xml "")
+  add_dependency(xml torchlink ${${artifact}_platforms})
+  add_dependency(xml ${artifact} ${${artifact}_platforms})
+  deploy_without_classes(${artifact}-platforms "Every platform's libraries for ${artifact}." "${xml}")
 endfunction()
 
 find_native_jars(torchlink "${native_jar}")
 find_native_jars(torchlink-cpu "${cpu_jar}")
 find_native_jars(torchlink-cuda ${cuda_jar})
 
-deploy(torchlink DESCRIPTION "Runs PyTorch models inside the JVM."
-       JAR "${classes}.jar" SOURCES "${classes}-sources.jar" JAVADOC "${classes}-javadoc.jar")
+deploy(torchlink DESCRIPTION "Runs PyTorch models inside the JVM." JAR "${classes}")
 deploy_libtorch(torchlink-cpu "Torchlink with libtorch ${torch_version} for the CPU.")
 set(artifacts torchlink torchlink-cpu)
 if(torchlink-cuda_jars)

@@ -7,13 +7,15 @@ from xml.etree import ElementTree
 import pytest
 from packages import PLATFORM, REPOSITORY, VERSION, artifact, run
 
+ARTIFACTS = ["torchlink", "torchlink-cpu", "torchlink-cpu-platforms", "torchlink-bom"]
+
 
 def names_in(jar):
     with zipfile.ZipFile(jar) as archive:
         return archive.namelist()
 
 
-@pytest.mark.parametrize("name", ["torchlink", "torchlink-cpu", "torchlink-bom"])
+@pytest.mark.parametrize("name", ARTIFACTS)
 def test_a_pom_describes_itself_and_names_only_files_that_exist(name):
     pom = ElementTree.parse(artifact(name, extension="pom"))
     assert {element.text for element in pom.iterfind(".//{*}version")} == {VERSION}
@@ -27,7 +29,7 @@ def test_a_pom_describes_itself_and_names_only_files_that_exist(name):
 
 def test_nothing_of_the_build_itself_is_published():
     names = {folder.name for folder in (REPOSITORY / "dev" / "torchlink").iterdir()}
-    assert names - {"torchlink-cuda"} == {"torchlink", "torchlink-cpu", "torchlink-bom"}
+    assert {name for name in names if "cuda" not in name} == set(ARTIFACTS)
 
 
 def test_sources_and_javadoc_cover_generated_and_written_classes():

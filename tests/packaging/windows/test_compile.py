@@ -41,7 +41,9 @@ def test_the_java_binding_exports_its_entry_points_and_imports_no_data(tmp_path)
     imports = run("x86_64-w64-mingw32-nm", "--undefined-only", "-j", *tmp_path.glob("*.o")).split()
     ours = [name.removeprefix("__imp_") for name in imports if re.match("__imp_.*torchlink", name)]
     assert ours
-    assert [name for name in run("c++filt", *ours).splitlines() if "(" not in name] == []
+    data = {name for name in run("c++filt", *ours).splitlines() if "(" not in name}
+    # MinGW shares a class's virtual table, where MSVC gives each DLL its own.
+    assert data <= {"vtable for torchlink::Error"}
 
 
 def test_the_python_binding_exports_its_entry_point(tmp_path):

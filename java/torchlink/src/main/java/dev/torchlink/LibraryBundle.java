@@ -38,8 +38,8 @@ final class LibraryBundle {
   /** Returns the bundle in an artifact's jar for this platform, or null, and notes which. */
   static LibraryBundle inJar(String artifact, LoadReport report) {
     String place = "the jar dev.torchlink:" + artifact + " with classifier " + Platform.NAME;
-    String resources = "/META-INF/torchlink/" + Platform.NAME + "/" + artifact + "/";
-    try (InputStream in = LibraryBundle.class.getResourceAsStream(resources + "contents.txt")) {
+    String resources = "META-INF/torchlink/" + Platform.NAME + "/" + artifact + "/";
+    try (InputStream in = resource(resources + "contents.txt")) {
       report.note(place, in == null ? "not on the class path or module path" : "found");
       if (in == null) {
         return null;
@@ -84,10 +84,13 @@ final class LibraryBundle {
    */
   boolean write(String name, OutputStream out) throws IOException {
     InputStream in =
-        folder != null
-            ? Files.newInputStream(folder.resolve(name))
-            : LibraryBundle.class.getResourceAsStream(resources + name);
+        folder != null ? Files.newInputStream(folder.resolve(name)) : resource(resources + name);
     return in != null && copy(in, out).equals(entries.get(name).sha256());
+  }
+
+  private static InputStream resource(String name) {
+    // On the module path, asking the class would search its own module alone.
+    return LibraryBundle.class.getClassLoader().getResourceAsStream(name);
   }
 
   /** Copies and closes a stream, and returns its SHA-256. */
