@@ -13,6 +13,8 @@ HERE = Path(__file__).resolve().parent
 def main(script, root):
     folder = root / script.stem
     sources = [script, HERE / "casekit.py", HERE.parents[1] / "requirements" / "build.txt"]
+    if "exportkit" in script.read_text(encoding="utf-8"):
+        sources.append(HERE / "exportkit.py")
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
     stamp = folder / "made-from"
     if stamp.exists() and stamp.read_text() == digest:

@@ -60,7 +60,8 @@ class CheckedConvention final : public Convention {
 
   void bind(const Arguments& arguments, Stack& stack) const override {
     Parameters::Leaves leaves = parameters_.flatten(arguments);
-    Choices choices(symbols_.all().size());
+    Choices choices;
+    choices.resize(symbols_.all().size());
     // The tensors made from lists. Leaves point at them, so they must not move.
     std::vector<Value> converted;
     for (std::size_t i = 0; i < inputs_.size(); ++i) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/errors.h"
+#include "core/text.h"
 #include "load/export/json.h"
 
 namespace torchlink {
@@ -34,7 +35,7 @@ std::string plain(const Value& key) {
 }
 
 std::string quoted(const Value& key) {
-  return key.kind() == ValueKind::String ? "'" + key.toText() + "'" : plain(key);
+  return key.kind() == ValueKind::String ? quote(key.toText()) : plain(key);
 }
 
 std::string listKeys(const std::vector<Value>& keys) {
@@ -296,7 +297,8 @@ Parameters::Leaves Parameters::flatten(const Arguments& arguments) const {
     fail(ErrorKind::InvalidArgument, "expected ", count, count == 1 ? " argument " : " arguments ",
          listNames(), ", got ", arguments.positional.size());
   }
-  Leaves given(count, nullptr);
+  Leaves given;
+  given.resize(count);
   for (std::size_t i = 0; i < arguments.positional.size(); ++i) {
     given[i] = &arguments.positional[i];
   }
@@ -306,7 +308,8 @@ Parameters::Leaves Parameters::flatten(const Arguments& arguments) const {
       const std::string& name = keys[i].toText();
       const std::size_t position = std::ranges::find(names_, name) - names_.begin();
       if (position == count) {
-        fail(ErrorKind::InvalidArgument, "unknown argument '", name, "', expected ", listNames());
+        fail(ErrorKind::InvalidArgument, "unknown argument ", quote(name), ", expected ",
+             listNames());
       }
       if (std::exchange(given[position], &arguments.keywords.items()[i]) != nullptr) {
         fail(ErrorKind::InvalidArgument, "argument '", name, "' is given by position and by name");
