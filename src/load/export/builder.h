@@ -15,6 +15,9 @@ namespace torchlink::pt2 {
 
 using Values = std::vector<jit::Value*>;
 
+/// How the target of a node starts, unless it is a function of Python's.
+inline constexpr std::string_view operatorPrefix = "torch.ops.";
+
 /// An argument of a node: a value of the graph, a list, or else a literal.
 struct Operand {
   jit::Value* value = nullptr;

@@ -145,6 +145,7 @@ class CheckedConvention final : public Convention {
     if (leaf.constant && leaf.kind != ValueKind::None) {
       slot.value = leaf.constant->toString();
     } else if (leaf.kind == ValueKind::Tensor) {
+      slot.type = "Tensor";
       slot.dtype = findDType(leaf.dtype);
       Shape& shape = slot.shape.emplace();
       for (const std::string& text : leaf.sizes) {

@@ -80,7 +80,7 @@ class Guard::Parser {
     constexpr std::size_t shown = 200;
     fail(ErrorKind::Model, "cannot check the exported program's guard \"", code_.substr(0, shown),
          "\": expected ", expected, " at character ", position() + 1,
-         "; export with static sizes or with torch.export.Dim for the sizes that it names");
+         "; export the model with those sizes static");
   }
 
   std::size_t position() const { return code_.size() - rest_.size(); }
@@ -250,7 +250,7 @@ class Guard::Parser {
     const Value root = subscript();
     const std::string name = root.kind() == ValueKind::String ? root.toText() : "";
     const Tree* tree = parameters_.find(name);
-    if (tree == nullptr) {
+    if (tree == nullptr && sees("[")) {
       // It is forward's *args or **kwargs, or the flat inputs of a strict export.
       const Value key = subscript();
       if (key.kind() == ValueKind::String) {
@@ -282,7 +282,10 @@ class Guard::Parser {
     if (subject.isNumber) {
       return term;
     }
-    if (take(".storage_offset()") || (take(".stride()") && subscript().kind() == ValueKind::Int)) {
+    // Where the example was a slice, its strides are sizes of the tensor that it was cut from.
+    const bool ofBase = take("._base");
+    if (take(".storage_offset()") || ((take(".stride()") || (ofBase && take(".size()"))) &&
+                                      subscript().kind() == ValueKind::Int)) {
       guard_.concernsLayout_ = true;
       return {};
     }

@@ -100,34 +100,51 @@ Values rowsAt(jit::Graph& graph, const Values& tensors, jit::Value* index) {
   return rows;
 }
 
+/// Gives each tensor of no rows one row of zeros: its sum over them.
+Values withOneRow(jit::Graph& graph, const Values& tensors) {
+  Values padded;
+  for (jit::Value* tensor : tensors) {
+    const jit::NamedValue dtype("dtype", graph.insert(c10::prim::dtype, {tensor}));
+    padded.push_back(
+        graph.insert(c10::aten::sum, {tensor, c10::List<std::int64_t>({0}), true}, {dtype}));
+  }
+  return padded;
+}
+
 /// Runs `step` on each row of `tensors`. It gives the values to carry, and then those to stack.
+/// If there are no rows it runs once on zeros, as in PyTorch, to find the shapes of its results.
 Values insertScan(
     jit::Graph& graph, const Values& initial, const Values& tensors,
     c10::function_ref<Values(jit::Value* index, const Values& carried, const Values& rows)> step) {
   if (tensors.empty()) {
     malformed("a map or a scan has no tensor to go over");
   }
-  Values lists;
   jit::Value* length = graph.insert(c10::aten::size, {tensors.front(), 0});
-  Values results =
-      insertLoop(graph, length, initial, [&](jit::Value* index, const Values& carried) {
-        Values outputs = step(index, carried, rowsAt(graph, tensors, index));
-        for (std::size_t i = initial.size(); i < outputs.size(); ++i) {
-          if (outputs[i]->mustBeNone()) {
-            lists.push_back(nullptr);
-            continue;
-          }
-          jit::Node* list =
-              graph.createList(c10::TensorType::get(), {})->insertBefore(length->node());
-          lists.push_back(list->output());
-          graph.insert(c10::aten::append, {list->output(), outputs[i]});
-        }
-        outputs.resize(std::min(outputs.size(), initial.size()));
-        return Turn{graph.insertConstant(true), outputs};
-      });
+  const Values padded =
+      insertIf(graph, length, [&] { return tensors; }, [&] { return withOneRow(graph, tensors); });
+  Values lists;
+  const auto turn = [&](jit::Value* index, const Values& carried) {
+    Values outputs = step(index, carried, rowsAt(graph, padded, index));
+    for (std::size_t i = initial.size(); i < outputs.size(); ++i) {
+      if (outputs[i]->mustBeNone()) {
+        lists.push_back(nullptr);
+        continue;
+      }
+      jit::Node* list = graph.createList(c10::TensorType::get(), {})->insertBefore(length->node());
+      lists.push_back(list->output());
+      graph.insert(c10::aten::append, {list->output(), outputs[i]});
+    }
+    outputs.resize(std::min(outputs.size(), initial.size()));
+    return Turn{graph.insertConstant(true), outputs};
+  };
+  const Values last =
+      insertLoop(graph, graph.insert(c10::aten::size, {padded.front(), 0}), initial, turn);
+  Values results = insertIf(graph, length, [&] { return last; }, [&] { return initial; });
   for (jit::Value* list : lists) {
-    results.push_back(list == nullptr ? graph.insertConstant(c10::IValue())
-                                      : graph.insert(c10::aten::stack, {list}));
+    results.push_back(list == nullptr
+                          ? graph.insertConstant(c10::IValue())
+                          : graph.insert(c10::aten::narrow,
+                                         {graph.insert(c10::aten::stack, {list}), 0, 0, length}));
   }
   return results;
 }
@@ -228,9 +245,7 @@ constexpr auto lowerings = std::to_array<std::pair<std::string_view, Lowering>>(
     {"wrap_with_autocast", lowerAutocast},
     {"wrap_with_set_grad_enabled", lowerWrapper<1, 2>},
     {"invoke_subgraph", lowerWrapper<0, 2>},
-    {"wrap", lowerWrapper<0, 1>},
     {"strict_mode", lowerWrapper<0, 1>},
-    {"tag_activation_checkpoint", lowerWrapper<0, 1>},
     {"hints_wrapper", lowerHints},
 });
 

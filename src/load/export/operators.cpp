@@ -19,11 +19,10 @@ using c10::TypeKind;
 /// Returns the operator for a target such as "torch.ops.aten.add.Tensor". Those that only
 /// TorchScript has are left out: no export holds one.
 std::optional<c10::OperatorHandle> findHandle(std::string_view target) {
-  constexpr std::string_view prefix = "torch.ops.";
-  if (!target.starts_with(prefix) || std::ranges::count(target, '.') != 4) {
+  if (!target.starts_with(operatorPrefix) || std::ranges::count(target, '.') != 4) {
     return std::nullopt;
   }
-  target.remove_prefix(prefix.size());
+  target.remove_prefix(operatorPrefix.size());
   const std::size_t dot = target.rfind('.');
   const std::string_view overload = target.substr(dot + 1);
   std::string name(target.substr(0, dot));

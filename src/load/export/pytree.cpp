@@ -297,31 +297,31 @@ Parameters::Leaves Parameters::flatten(const Arguments& arguments) const {
     fail(ErrorKind::InvalidArgument, "expected ", count, count == 1 ? " argument " : " arguments ",
          listNames(), ", got ", arguments.positional.size());
   }
-  Leaves given;
-  given.resize(count);
-  for (std::size_t i = 0; i < arguments.positional.size(); ++i) {
-    given[i] = &arguments.positional[i];
-  }
-  if (arguments.keywords.kind() != ValueKind::None) {
-    const std::vector<Value>& keys = arguments.keywords.keys();
-    for (std::size_t i = 0; i < keys.size(); ++i) {
-      const std::string& name = keys[i].toText();
-      const std::size_t position = std::ranges::find(names_, name) - names_.begin();
-      if (position == count) {
-        fail(ErrorKind::InvalidArgument, "unknown argument ", quote(name), ", expected ",
-             listNames());
-      }
-      if (std::exchange(given[position], &arguments.keywords.items()[i]) != nullptr) {
-        fail(ErrorKind::InvalidArgument, "argument '", name, "' is given by position and by name");
-      }
+  static const std::vector<Value> noKeys;
+  const bool hasKeywords = arguments.keywords.kind() != ValueKind::None;
+  const std::vector<Value>& keys = hasKeywords ? arguments.keywords.keys() : noKeys;
+  for (const Value& key : keys) {
+    const std::size_t position = std::ranges::find(names_, key.toText()) - names_.begin();
+    if (position == count) {
+      fail(ErrorKind::InvalidArgument, "unknown argument ", quoted(key), ", expected ",
+           listNames());
+    }
+    if (position < arguments.positional.size()) {
+      fail(ErrorKind::InvalidArgument, "argument ", quoted(key),
+           " is given by position and by name");
     }
   }
   Leaves leaves;
   for (std::size_t i = 0; i < count; ++i) {
-    if (given[i] == nullptr) {
-      fail(ErrorKind::InvalidArgument, "missing argument '", names_[i], "' of ", listNames());
+    const Value* given = i < arguments.positional.size() ? &arguments.positional[i] : nullptr;
+    if (given == nullptr) {
+      const auto key = std::ranges::find(keys, names_[i], &Value::toText);
+      if (key == keys.end()) {
+        fail(ErrorKind::InvalidArgument, "missing argument '", names_[i], "' of ", listNames());
+      }
+      given = &arguments.keywords.items()[key - keys.begin()];
     }
-    flattenInto(trees_[i], *given[i], {names_[i]}, leaves);
+    flattenInto(trees_[i], *given, {names_[i]}, leaves);
   }
   return leaves;
 }

@@ -73,26 +73,31 @@ void findUnsupported(const Json& graph, std::set<std::string>& targets) {
   }
 }
 
-/// Names operators as their libraries do, such as "torchvision::nms", with what may help.
-[[noreturn]] void refuseOperators(const std::set<std::string>& targets) {
-  constexpr std::string_view prefix = "torch.ops.";
+/// Returns an operator's name as its library has it, such as "torchvision::nms".
+std::string libraryName(std::string_view target) {
   constexpr std::string_view usualOverload = ".default";
+  const std::size_t dot = target.find('.', operatorPrefix.size());
+  if (!target.starts_with(operatorPrefix) || dot == std::string_view::npos) {
+    return std::string(target);
+  }
+  std::string_view name = target.substr(dot + 1);
+  name.remove_suffix(name.ends_with(usualOverload) ? usualOverload.size() : 0);
+  return c10::str(target.substr(operatorPrefix.size(), dot - operatorPrefix.size()), "::", name);
+}
+
+[[noreturn]] void refuseOperators(const std::set<std::string>& targets) {
   std::string names;
   std::set<std::string_view> remedies;
-  for (std::string name : targets) {
+  for (const std::string& target : targets) {
+    const std::string name = libraryName(target);
     if (name.starts_with("torch._functorch.")) {
       remedies.insert("call run_decompositions() before saving a model that uses vmap");
-    } else if (name.starts_with("torch.ops.higher_order.auto_functionalized")) {
+    } else if (name.starts_with("higher_order::auto_functionalized")) {
       remedies.insert("save a model whose custom operators mutate without run_decompositions()");
-    } else if (name.starts_with("torch.ops.aten.")) {
+    } else if (name.starts_with("aten::")) {
       remedies.insert("export with the PyTorch whose libtorch runs the model");
-    } else if (name.starts_with(prefix) && !name.starts_with("torch.ops.higher_order.")) {
+    } else if (name != target && !name.starts_with("higher_order::")) {
       remedies.insert("load a custom operator's C++ library with Torchlink.loadLibrary first");
-    }
-    if (name.starts_with(prefix) && name.find('.', prefix.size()) != std::string::npos) {
-      name.erase(0, prefix.size());
-      name.resize(name.size() - (name.ends_with(usualOverload) ? usualOverload.size() : 0));
-      name.replace(std::min(name.find('.'), name.size()), 1, "::");
     }
     names += (names.empty() ? "" : ", ") + name;
   }
