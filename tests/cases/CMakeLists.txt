@@ -14,3 +14,38 @@ foreach(group IN LISTS groups)
   add_dependencies(cases-${name} requirements-test)
   add_dependencies(cases cases-${name})
 endforeach()
+
+# On demand: see docs/conformance.md. Each suite has its own folder beside the shared one.
+
+set(make "${CMAKE_CURRENT_SOURCE_DIR}/make.py")
+set(on_demand "${CMAKE_CURRENT_SOURCE_DIR}/on_demand")
+
+add_custom_target(pretrained-cases
+  COMMAND "${Python_EXECUTABLE}" "${make}" "${on_demand}/pretrained.py" "${TORCHLINK_CASES}-pretrained"
+  USES_TERMINAL VERBATIM)
+add_dependencies(pretrained-cases requirements-test)
+
+# Defines conformance-<name>: runs the given commands, then the C++ runner on the cases they wrote.
+function(torchlink_add_conformance name)
+  add_custom_target(conformance-${name} ${ARGN}
+    COMMAND "${CMAKE_COMMAND}" -E env "TORCHLINK_CASES=${TORCHLINK_CASES}-${name}"
+            $<TARGET_FILE:facade_tests> --gtest_brief=1 --gtest_filter=Cases/*
+    USES_TERMINAL VERBATIM)
+  add_dependencies(conformance-${name} facade_tests requirements-test)
+endfunction()
+
+torchlink_add_conformance(operators
+  COMMAND "${Python_EXECUTABLE}" "${make}" "${on_demand}/operators.py" "${TORCHLINK_CASES}-operators")
+
+set(oldest "${PROJECT_SOURCE_DIR}/build/venv-oldest")
+set(oldest_python "${oldest}/$<IF:$<BOOL:${CMAKE_HOST_WIN32}>,Scripts/python.exe,bin/python>")
+set(commands
+  COMMAND "${Python_EXECUTABLE}" -m venv "${oldest}"
+  COMMAND "${CMAKE_COMMAND}" "-Dvenv=${oldest}" "-Dvenv_python=${oldest_python}"
+          "-Drequirements=${PROJECT_SOURCE_DIR}/requirements/oldest.txt"
+          -P "${PROJECT_SOURCE_DIR}/cmake/InstallRequirements.cmake")
+foreach(name IN ITEMS basics export_db exports_calls exports_files exports_graphs architectures_text)
+  list(APPEND commands COMMAND "${oldest_python}" "${make}"
+       "${CMAKE_CURRENT_SOURCE_DIR}/groups/${name}.py" "${TORCHLINK_CASES}-oldest")
+endforeach()
+torchlink_add_conformance(oldest ${commands})

@@ -52,3 +52,9 @@ add_custom_target(java-large-tests COMMAND ${junit_run} --include-tag=large USES
 add_custom_target(java-api-listing COMMAND ${java} dev.torchlink.test.ApiListing VERBATIM)
 add_dependencies(java-large-tests java-tests cases-basics cases-scripts)
 add_dependencies(java-api-listing java-tests)
+
+# The pretrained models' cases, which tests/cases writes to a folder of their own.
+list(TRANSFORM junit_run REPLACE "^TORCHLINK_CASES=.*" "\\0-pretrained" OUTPUT_VARIABLE pretrained_run)
+add_custom_target(conformance-pretrained
+  COMMAND ${pretrained_run} --include-tag=cases USES_TERMINAL VERBATIM)
+add_dependencies(conformance-pretrained java-tests pretrained-cases)

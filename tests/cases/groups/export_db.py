@@ -1,14 +1,13 @@
 """Every example of PyTorch's own export database that PyTorch can export."""
 
 import copy
+import logging
 
 import torch
 from casekit import like
+from torch._export.db.case import SupportLevel
 from torch._export.db.examples import all_examples
 from torch.utils import _pytree as pytree
-
-# PyTorch itself refuses to export these.
-REFUSED = {"dynamic_shape_round"}
 
 
 def other_values(leaf):
@@ -17,16 +16,18 @@ def other_values(leaf):
 
 
 def make(group):
+    # PyTorch logs at length on the examples that it knows it cannot export.
+    logging.disable(logging.ERROR)
     for name, example in sorted(all_examples().items()):
         args, kwargs, model = example.example_args, example.example_kwargs, example.model
         settings = {"kwargs": copy.deepcopy(kwargs), "dynamic_shapes": example.dynamic_shapes}
         try:
             file = group.export(name, model, *copy.deepcopy(args), strict=True, **settings)
         except Exception:
-            if name in REFUSED:
-                continue
-            raise
-        assert name not in REFUSED, f"PyTorch now exports {name}"
+            if example.support_level == SupportLevel.SUPPORTED:
+                raise
+            print(f"PyTorch cannot export its example {name}")
+            continue
         inputs = [(args, kwargs), pytree.tree_map(other_values, (args, kwargs))]
         if example.extra_args is not None:
             inputs.append((example.extra_args, kwargs))

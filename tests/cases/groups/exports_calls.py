@@ -25,7 +25,7 @@ def case_nested_inputs(group):
         invalid(["'batch'", "'b'"], {**batch, "b": None}, pair, *rest),
         invalid(["'pair'", "length 1, expected 2"], batch, pair[:1], *rest),
         mistyped(["'batch'", "list", "dict"], [randn(3)], pair, *rest),
-        mistyped(["'nothing'", "Tensor", "None"], batch, pair, randn(3), []),
+        mistyped(["'nothing'", "tensor", "None"], batch, pair, randn(3), []),
         invalid(
             ["batch['more'][1][7]", "[4]", "batch['a']"],
             {"a": randn(3), "more": [randn(3), {7: randn(4)}]},
@@ -154,15 +154,15 @@ def case_ranges(group):
 
 def case_derived_sizes(group):
     n = Dim("n", min=1, max=20)
-    sizes = [{0: 2 * n + 1}, {0: n - 1}, {0: 3 * n}]
-    model = module(lambda self, a, b, c: a[3::2] + b + c[3::3])
+    sizes = [{0: 2 * n + 1}, {0: n}, {0: 3 * n - 3}]
+    model = module(lambda self, a, b, c: (a[1::2] + b, c * 2))
     refused = [
-        invalid(["'a'", "[2*batch + 1]", "a whole number"], randn(8), randn(3), randn(12)),
-        invalid(["'b'", "[batch - 1] with batch = 4 as in 'a'"], randn(9), randn(4), randn(12)),
-        invalid(["'c'", "[3*batch]"], randn(9), randn(3), randn(13)),
-        invalid(["'a'", "at most 20"], randn(43), randn(20), randn(63)),
+        invalid(["'a'", "[2*batch + 1]", "a whole number"], randn(8), randn(4), randn(9)),
+        invalid(["'b'", "[batch] with batch = 4 as in 'a'"], randn(9), randn(3), randn(9)),
+        invalid(["'c'", "[3*batch - 3]"], randn(9), randn(4), randn(10)),
+        invalid(["'a'", "at most 20"], randn(43), randn(21), randn(60)),
     ]
-    inputs = [(randn(2 * k + 1), randn(k - 1), randn(3 * k)) for k in (4, 7, 20)]
+    inputs = [(randn(2 * k + 1), randn(k), randn(3 * k - 3)) for k in (4, 7, 20)]
     check(group, "derived_sizes", model, *inputs, first=refused, dynamic_shapes=sizes)
 
 
@@ -190,29 +190,48 @@ def case_guards(group):
     check(group, "guard_rounded", module(rounded), randn(4, 5), randn(8, 3), first=refused)
 
 
-def case_guard_paths(group):
-    def forward(self, batch, point, *rest, **named):
-        tensors = [batch["k"][1], point.y, rest[1], named["last"]]
-        return [x.view(-1, 2) for x in tensors]
-
-    def inputs(a, b, c, d):
-        one = randn(1)
-        return ({"k": [one, randn(a)]}, Point(-one, randn(b)), one * 2, randn(c)), {
-            "last": randn(d)
-        }
-
+def check_guard_paths(group, name, forward, paths, arguments):
+    """The tensor at each of `paths` must have an even length. `arguments` puts them in a call."""
     model = module(forward)
-    args, kwargs = inputs(4, 6, 8, 10)
+    examples = [randn(4 + 2 * i) for i in range(len(paths))]
     sizes = torch.export.ShapesCollection()
-    for tensor in (args[0]["k"][1], args[1].y, args[3], kwargs["last"]):
+    for tensor in examples:
         sizes[tensor] = {0: Dim.DYNAMIC}
-    calls = [like(model, *inputs(6, 8, 10, 12)[0], last=randn(12))]
-    for position, path in enumerate(["batch['k'][1]", "point.y", "rest_1", "last"]):
-        odd_args, odd_kwargs = inputs(*(7 if i == position else 6 for i in range(4)))
-        calls.append(invalid([f"'{path}' has shape [7]"], *odd_args, **odd_kwargs))
-    for name, strict in [("guard_paths", False), ("guard_paths_strict", True)]:
+    args, kwargs = arguments(*(randn(12) for _ in paths))
+    calls = [like(model, *args, **kwargs)]
+    for path in paths:
+        args, kwargs = arguments(*(randn(7 if each == path else 6) for each in paths))
+        calls.append(invalid([f"'{path}' has shape [7]"], *args, **kwargs))
+    args, kwargs = arguments(*examples)
+    for title, strict in [(name, False), (f"{name}_strict", True)]:
         settings = {"kwargs": kwargs, "dynamic_shapes": sizes, "strict": strict}
-        group.model(name, group.export(name, model, *args, **settings), calls)
+        group.model(title, group.export(title, model, *args, **settings), calls)
+
+
+def case_guard_paths(group):
+    def nested(self, batch, point, last):
+        return [x.view(-1, 2) for x in (batch["k"][1], point.y, last)]
+
+    check_guard_paths(
+        group,
+        "guard_paths",
+        nested,
+        ["batch['k'][1]", "point.y", "last"],
+        lambda a, b, c: (({"k": [randn(1), a]}, Point(randn(1), b)), {"last": c}),
+    )
+
+    def starred(self, first, *rest, **named):
+        return [x.view(-1, 2) for x in (rest[1], named["last"])]
+
+    # Earlier versions cannot give such arguments dynamic sizes in this way.
+    if torch.__version__ >= "2.15":
+        check_guard_paths(
+            group,
+            "guard_starred",
+            starred,
+            ["rest_1", "last"],
+            lambda a, b: ((randn(1), randn(1), a), {"last": b}),
+        )
 
 
 def case_layouts(group):

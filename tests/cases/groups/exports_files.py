@@ -141,7 +141,17 @@ def case_edited_files(group):
             for argument in each["inputs"]:
                 del argument["kind"]
 
-    for change in (save_on_gpu, drop_optional):
+    def nest_graphs(records, levels=32):
+        outer = graph_of(records)
+        for _ in range(levels):
+            inner = {"as_graph": {"name": "inner", "graph": dict(outer)}}
+            arguments = [{"as_bool": False}, inner, *outer["inputs"]]
+            wrapper = {"target": "torch.ops.higher_order.wrap_with_set_grad_enabled"}
+            wrapper["inputs"] = [{"name": "", "arg": argument} for argument in arguments]
+            outer["nodes"] = [{**wrapper, "outputs": outer["outputs"]}]
+
+    refuse("deep_graphs", lambda records: nest_graphs(records, 40), "256 levels")
+    for change in (save_on_gpu, drop_optional, nest_graphs):
         file = rewrite(group, change.__name__, source, change)
         group.model(change.__name__, file, [like(model, x)])
 

@@ -7,7 +7,9 @@ from casekit import call, raises
 from exportkit import check, make_all, module
 from torch import nn, randn
 from torch._higher_order_ops import associative_scan, scan, while_loop
+from torch._higher_order_ops.hints_wrap import hints_wrapper
 from torch._higher_order_ops.map import map as map_rows
+from torch._higher_order_ops.strict_mode import strict_mode
 from torch.nn import functional
 
 
@@ -150,7 +152,9 @@ def case_scan(group):
         return scan(step, start, xs)
 
     inputs = [(randn(3), randn(n, 3)) for n in (4, 7)]
-    check(group, "scan", module(forward, mix=randn(3, 3)), *inputs)
+    start = randn(3)
+    empty = [call((start, torch.zeros(0, 3)), start, randn(0, 3))]
+    check(group, "scan", module(forward, mix=randn(3, 3)), *inputs, first=empty)
 
 
 def case_associative_scan(group):
@@ -204,6 +208,16 @@ def case_wrappers(group):
 
     check(group, "repeated_region", module(forward), randn(3), strict=True)
 
+    def hinted(self, x):
+        return hints_wrapper(lambda x, y: x * y, (x, x + 1), {}, hints={"unroll": True})
+
+    check(group, "hints", module(hinted), randn(3), randn(4))
+
+    def traced_strictly(self, x):
+        return strict_mode(lambda x: x.cos(), (x,))
+
+    check(group, "strict_mode", module(traced_strictly), randn(3))
+
     def checkpointed(self, x):
         return torch.utils.checkpoint.checkpoint(self.layer, x, use_reentrant=False)
 
@@ -255,6 +269,16 @@ def case_input_mutation(group):
     check(group, "input_mutation", module(forward), *inputs, decompose=True)
 
 
+def case_list_mutation(group):
+    def forward(self, x):
+        torch._foreach_add_([self.first, self.second], [x, x * 2])
+        self.third.split(1)[1].add_(x[:1])
+        return self.first + self.second + self.third
+
+    model = module(forward, first=randn(2), second=randn(2), third=randn(2))
+    check(group, "list_mutation", model, randn(2), randn(2), decompose=True)
+
+
 def case_fresh_tensors(group):
     def forward(self, x):
         total, table = torch.zeros(3), torch.tensor([1.0, 2, 3])
@@ -301,9 +325,11 @@ def case_shared_state(group):
 
 def case_vmap(group):
     model = module(lambda self, x: torch.vmap(torch.dot)(x, x))
-    file = group.export("vmap", model, randn(2, 3))
-    group.refusal("vmap", file, raises("model", "_functorch", "run_decompositions()"))
     x = randn(2, 3)
+    # Earlier versions cannot save it as it is.
+    if torch.__version__ >= "2.15":
+        file = group.export("vmap", model, x)
+        group.refusal("vmap", file, raises("model", "_functorch", "run_decompositions()"))
     file = group.export("vmap_decomposed", model, x, decompose=True)
     group.model("vmap_decomposed", file, [call(model(x), x)])
 
