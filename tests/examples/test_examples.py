@@ -10,6 +10,8 @@ import pytest
 import timm
 import torch
 from PIL import Image
+from torchvision.transforms import Compose
+from torchvision.transforms.functional import to_tensor
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 DEMO = Path(os.environ["TORCHLINK_DEMO"])
@@ -55,15 +57,21 @@ def classify(request, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def photographs(tmp_path_factory):
-    """Maps image files to PyTorch's percentage for each label, likeliest first."""
+    """Returns timm's own top five for the cat, and for many files its percentages by label."""
     model = timm.create_model("hf_hub:timm/resnet18.a1_in1k", pretrained=True).eval()
     transform = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
     describe = timm.data.ImageNetInfo().index_to_description
 
-    def percentages(image):
+    def top(pixels, count):
         with torch.no_grad():
-            best = model(transform(image.convert("RGB"))[None])[0].softmax(0).topk(20)
+            best = model(pixels[None])[0].softmax(0).topk(count)
         return {describe(int(i)): 100 * float(p) for p, i in zip(*best, strict=True)}
+
+    def percentages(image):
+        pixels = to_tensor(image.convert("RGB"))
+        scale, *rest = transform.transforms
+        # Unlike Pillow, a tensor is not rounded to bytes as it is scaled, so the match is close.
+        return top(Compose(rest)(scale(pixels).clamp(0, 1)), 10)
 
     cat = Image.open(DEMO / "cat.png")
     grey = cat.convert("L")
@@ -87,19 +95,20 @@ def photographs(tmp_path_factory):
         expected[folder / name] = percentages(Image.open(folder / name))
     Image.fromarray(np.asarray(grey, np.uint16) * 257).save(folder / "grey16.png")
     expected[folder / "grey16.png"] = expected[folder / "grey.png"]
-    return expected
+    return list(top(transform(cat), 5)), expected
 
 
 def test_classify_prints_pytorchs_top_five(classify, photographs):
-    lines = iter(output_of(*classify, MODEL, *photographs).splitlines())
-    for file, expected in photographs.items():
+    cat_labels, files = photographs
+    lines = iter(output_of(*classify, MODEL, *files).splitlines())
+    for file, expected in files.items():
         assert next(lines) == str(file)
         rows = [next(lines).split("%  ") for _ in range(5)]
         labels = [label for _, label in rows]
         if file.name == "cat.png":
-            assert labels == list(expected)[:5]
-        # Pillow rounds to bytes as it scales, so labels that all but tie may change places.
-        near = pytest.approx([float(percent) for percent, _ in rows], rel=0.1, abs=0.02)
+            assert labels == cat_labels
+        # Labels that all but tie may change places.
+        near = pytest.approx([float(percent) for percent, _ in rows], rel=0.01, abs=0.01)
         assert list(expected.values())[:5] == near, file.name
         assert [expected.get(label) for label in labels] == near, file.name
     assert not list(lines)
