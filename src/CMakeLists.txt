@@ -8,7 +8,8 @@ target_compile_definitions(torchlink_internal INTERFACE
   TORCHLINK_BUILDING TORCHLINK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(torchlink_internal INTERFACE torchlink_libtorch nlohmann_json::nlohmann_json)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp io/*.cpp load/*.cpp optimize/*.cpp run/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp io/*.cpp load/*.cpp optimize/*.cpp run/*.cpp
+                                            serve/*.cpp)
 add_library(torchlink_objects OBJECT ${sources})
 target_link_libraries(torchlink_objects PUBLIC torchlink_internal)
 target_precompile_headers(torchlink_objects PRIVATE <pch.h>)

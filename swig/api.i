@@ -13,6 +13,11 @@
 %ignore *::operator=;
 %ignore *::serialize;
 %ignore *::serializedSize;
+%ignore torchlink::Module::callInterruptibly;
+%ignore torchlink::Module::callAsync;
+%ignore torchlink::Module::cancelPending;
+%ignore torchlink::Module::profile;
+%ignore torchlink::Module::stats;
 %nodefaultctor;
 
 %include "torchlink/dtype.h"

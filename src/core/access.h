@@ -11,13 +11,13 @@ struct Access {
   static void*& impl(Tensor& tensor) noexcept { return tensor.impl_; }
   static void* impl(const Tensor& tensor) noexcept { return tensor.impl_; }
 
-  /// Returns a Slot's or a Signature's data.
+  /// Returns the data behind a handle, such as a Signature.
   template <class Handle>
   static const auto& data(const Handle& handle) noexcept {
     return *handle.data_;
   }
 
-  /// Makes a Slot or a Signature from its data.
+  /// Makes such a handle from its data.
   template <class Handle>
   static Handle make(typename Handle::Data data) {
     return Handle(std::make_shared<const typename Handle::Data>(std::move(data)));

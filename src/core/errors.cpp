@@ -45,4 +45,14 @@ void rethrowAsError(std::string_view operation, ErrorKind usual) {
   }
 }
 
+void rethrowNamed(std::string_view operation, ErrorKind usual) {
+  try {
+    throw;
+  } catch (const Error& error) {
+    fail(error.kind(), operation, ": ", error.message());
+  } catch (const std::exception&) {
+    rethrowAsError(operation, usual);
+  }
+}
+
 }  // namespace torchlink

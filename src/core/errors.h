@@ -20,4 +20,7 @@ template <class... Parts>
 /// a failed allocation does. An Error passes unchanged.
 [[noreturn]] void rethrowAsError(std::string_view operation, ErrorKind usual);
 
+/// As rethrowAsError, but puts `operation` before an Error's message too.
+[[noreturn]] void rethrowNamed(std::string_view operation, ErrorKind usual);
+
 }  // namespace torchlink

@@ -7,28 +7,25 @@
 #include <omp.h>
 
 #include <algorithm>
-#include <atomic>
+#include <chrono>
 #include <climits>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
 #include <thread>
+#include <vector>
 
 #include "core/cpu_quota.h"
 #include "core/exit.h"
+#include "core/per_process.h"
 #include "core/platform.h"
 
 namespace torchlink {
 namespace {
 
-// About 100 us of work, a few times what it costs to hand a job over and wake the caller again.
-constexpr std::int64_t workWorthSharing = std::int64_t{1} << 18;
+using namespace std::chrono_literals;
 
 thread_local bool insideJob = false;
-
-// The team's threads do not exist in a forked child, and GNU OpenMP would wait for them forever.
-std::atomic<bool> forked;
-[[maybe_unused]] const bool watchingForks = (platform::inForkedChild([] { forked = true; }), true);
 
 // MKL keeps a thread count of its own, and only x86 builds of libtorch have it.
 int exchangeMklThreads(int count) {
@@ -61,14 +58,14 @@ void runHere(int threads, c10::function_ref<void()> job) {
   job();
 }
 
-// The thread that leads the OpenMP team. It takes one job at a time.
+// A thread that leads an OpenMP team. It takes one job at a time.
 class Leader {
  public:
   Leader() {
     std::thread([this] { serve(); }).detach();
   }
 
-  void run(int threads, c10::function_ref<void()> job) {
+  void run(int threads, c10::function_ref<void()> job, c10::function_ref<void()> whileWaiting) {
     std::exception_ptr failure;
     const auto task = [&] {
       try {
@@ -82,7 +79,13 @@ class Leader {
     lock.unlock();
     started_.notify_one();
     lock.lock();
-    finished_.wait(lock, [this] { return !task_; });
+    const auto finished = [this] { return !task_; };
+    while (whileWaiting && !finished_.wait_for(lock, 20ms, finished)) {
+      lock.unlock();
+      whileWaiting();
+      lock.lock();
+    }
+    finished_.wait(lock, finished);
     if (failure) {
       std::rethrow_exception(failure);
     }
@@ -109,27 +112,62 @@ class Leader {
   c10::function_ref<void()> task_;
 };
 
-std::atomic<bool> teamBusy;
-std::atomic<int> largeJobsRunningAlone;
-
-void runLarge(int maxThreads, c10::function_ref<void()> job) {
-  const int idleCores = availableThreads() - largeJobsRunningAlone;
-  const int threads = maxThreads > 0 ? std::min(maxThreads, idleCores) : idleCores;
-  if (threads > 1 && !teamBusy.exchange(true)) {
-    const auto release = c10::make_scope_exit([] { teamBusy = false; });
-    static Leader& leader = *new Leader;  // Its thread outlives every static destructor.
-    leader.run(threads, job);
-  } else {
-    ++largeJobsRunningAlone;
-    const auto release = c10::make_scope_exit([] { --largeJobsRunningAlone; });
-    runHere(1, job);
+// Shares the cores among the large jobs.
+class Cores {
+ public:
+  void run(const Demand& demand, c10::function_ref<void()> job) {
+    const int cores = availableThreads();
+    std::unique_lock lock(mutex_);
+    ++wanting_;
+    // The wait is bounded, so that a few endless jobs cannot stop every model in the process.
+    released_.wait_for(lock, 100ms, [&] { return running_ < cores; });
+    const int share = std::min(
+        {cores / wanting_, cores - busy_, demand.maxThreads > 0 ? demand.maxThreads : cores});
+    const int threads = std::max(share, 1);
+    ++running_;
+    busy_ += threads;
+    Leader* leader = nullptr;
+    const auto release = c10::make_scope_exit([&] {
+      if (!lock) {
+        lock.lock();
+      }
+      --wanting_;
+      --running_;
+      busy_ -= threads;
+      if (leader != nullptr) {
+        idleLeaders_.push_back(leader);
+      }
+      released_.notify_one();
+    });
+    // Each leader holds two cores or more, so there are at most half as many as cores.
+    if (threads > 1 && idleLeaders_.empty()) {
+      leader = new Leader;  // Its thread never ends.
+    } else if (threads > 1) {
+      leader = idleLeaders_.back();
+      idleLeaders_.pop_back();
+    }
+    lock.unlock();
+    if (leader != nullptr) {
+      leader->run(threads, job, demand.whileWaiting);
+    } else {
+      runHere(1, job);
+    }
   }
-}
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable released_;
+  std::vector<Leader*> idleLeaders_;
+  int wanting_ = 0;  // Jobs that run or wait.
+  int running_ = 0;
+  int busy_ = 0;  // Threads.
+};
 
 }  // namespace
 
 int availableThreads() {
-  if (forked) {
+  // The teams' threads do not exist in a forked child, and GNU OpenMP would wait for them forever.
+  if (forkDepth() > 0) {
     return 1;
   }
   static const int count = std::min(
@@ -143,10 +181,11 @@ void runBounded(Demand demand, c10::function_ref<void()> job) {
     return;
   }
   const InsideLibtorch inside;
-  if (demand.work < workWorthSharing) {
-    runHere(1, job);
+  if (demand.isLarge()) {
+    static auto& cores = *new PerProcess<Cores>;  // Threads may still use it while we exit.
+    cores->run(demand, job);
   } else {
-    runLarge(demand.maxThreads, job);
+    runHere(1, job);
   }
 }
 

@@ -4,8 +4,9 @@
 // it afterwards, and bounds the threads that they use.
 //
 // A thread that enters an OpenMP region keeps a team of workers for life, and a server has hundreds
-// of request threads. So one thread of ours leads the process's only team. A large job goes to it
-// if the cores are idle; every other job runs on its caller's thread alone.
+// of request threads. So a few threads of ours lead the only teams. A large job gets its share of
+// the cores: if that is several, a leader runs it; otherwise its caller does, alone. Small jobs
+// always run at once on their caller's thread.
 
 #include <c10/util/FunctionRef.h>
 
@@ -25,15 +26,21 @@ struct Demand {
   std::int64_t work = 0;
   /// The most threads that it may use; 0 for no limit.
   int maxThreads = 0;
+  /// If set, called now and then on the caller's thread while a leader runs the job. It must not
+  /// throw.
+  c10::function_ref<void()> whileWaiting = {};
+
+  /// Whether the job takes about 100 us or more, a few times what it costs to hand it over.
+  bool isLarge() const { return work >= std::int64_t{1} << 18; }
 };
 
 /// The demand of a job whose size is not known beforehand, such as a load.
-inline constexpr Demand largeJob{.work = INT64_MAX};
+inline const Demand largeJob{.work = INT64_MAX};
 
 /// Returns how many threads a lone large job uses: the process's cores, within its CPU quota.
 int availableThreads();
 
-/// Runs a job in inference mode, on this thread or on the team's, and waits for it. A job may start
+/// Runs a job in inference mode, on this thread or on a leader's, and waits for it. A job may start
 /// another, which runs where the first does.
 void runBounded(Demand demand, c10::function_ref<void()> job);
 

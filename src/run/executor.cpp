@@ -8,7 +8,6 @@
 #include <algorithm>
 
 #include "core/aten.h"
-#include "core/exit.h"
 #include "core/nodes.h"
 #include "load/writes.h"
 #include "run/interpreter.h"
@@ -29,6 +28,17 @@ at::Tensor denseCopy(const at::Tensor& tensor, at::IntArrayRef dimOrder, c10::De
   return copy.copy_(tensor);
 }
 
+// TorchScript records no dtypes, so NumPy's default one is found out only by an operator.
+void blameFloat64(const Error& error) {
+  const std::string_view message = error.message();
+  const std::string_view cause = message.substr(0, message.find('\n'));
+  if (cause.find("ouble") != std::string_view::npos ||
+      cause.find("float64") != std::string_view::npos) {
+    fail(ErrorKind::WrongType, "an input has dtype float64, which the model does not take; ",
+         "convert it first, with Tensor.to or NumPy's astype: ", message);
+  }
+}
+
 }  // namespace
 
 Executor::Executor(Method method, const std::shared_ptr<Runtime>& runtime)
@@ -37,13 +47,15 @@ Executor::Executor(Method method, const std::shared_ptr<Runtime>& runtime)
       runtime_(runtime),
       state_(std::move(method.state)) {
   if (!method.graph) {
-    program_ = std::move(method.compiled);
+    program_ = [compiled = std::move(method.compiled),
+                name = c10::Symbol::fromQualString("compiled::program")](Stack& stack) {
+      checkpoint(name);
+      compiled(stack);
+    };
     writesInput_ = std::move(method.compiledWritesInput);
     runtime->stateful |= method.compiledWritesState;
     return;
   }
-  program_ = interpreterFor(method.graph);
-
   const std::vector<bool> written = writtenInputs(*method.graph);
   const auto firstInput = written.begin() + std::ssize(state_);
   runtime->stateful |= std::find(written.begin(), firstInput, true) != firstInput;
@@ -62,39 +74,52 @@ Executor::Executor(Method method, const std::shared_ptr<Runtime>& runtime)
       own(torch::jit::toIValue(node.output()).value_or(c10::IValue()));
     }
   });
+
+  addCheckpoints(*method.graph);
+  program_ = interpreterFor(method.graph);
 }
 
-Value Executor::call(const Arguments& arguments) const {
-  const InsideLibtorch inside;
-  Stack stack;
-  stack.reserve(state_.size() + writesInput_.size() + 8);
-  convention_->bind(arguments, stack);
-  const Demand demand = demandOf(stack);
-  std::unique_lock turn(runtime_->turn, std::defer_lock);
-  if (runtime_->stateful) {
-    turn.lock();
+bool Executor::changesInputs() const { return std::ranges::count(writesInput_, true) > 0; }
+
+Stack Executor::bind(const Arguments& arguments) const {
+  if (arguments.keywords.kind() != ValueKind::None &&
+      arguments.keywords.kind() != ValueKind::Dict) {
+    fail(ErrorKind::WrongType, "the named inputs are ", nameOf(arguments.keywords.kind()),
+         ", expected a dict");
+  }
+  Stack inputs;
+  inputs.reserve(state_.size() + writesInput_.size() + 8);
+  convention_->bind(arguments, inputs);
+  return inputs;
+}
+
+Value Executor::run(Stack inputs, Demand demand, Watcher* watcher) const {
+  const auto wait = [watcher] { watcher->whileWaiting(); };
+  if (watcher != nullptr) {
+    demand.whileWaiting = wait;
   }
   Value result;
   runBounded(demand, [&] {
+    const Watching watching(watcher);
     if (runtime_->device.is_cpu()) {
-      run(stack);
+      runProgram(inputs);
     } else {
-      runOnOwnStream(runtime_->device, stack, [&] { run(stack); });
+      runOnOwnStream(runtime_->device, inputs, [&] { runProgram(inputs); });
     }
-    result = convention_->result(stack);
+    result = convention_->result(inputs);
   });
   return result;
 }
 
 // Counts one use of each weight for each row of input: a token, a line of pixels, a feature vector.
 // Sizes alone decide, never timings, so that the same call takes the same path each time.
-Demand Executor::demandOf(const Stack& stack) const {
+Demand Executor::demandOf(const Stack& inputs) const {
   if (!runtime_->device.is_cpu()) {
     return {};
   }
   double elements = 0;
   double rows = 8;  // Fewer rows take as long: reading the weights is the cost.
-  for (const c10::IValue& input : stack) {
+  for (const c10::IValue& input : inputs) {
     forEachTensor(input, [&](const at::Tensor& tensor) {
       const bool hasFeatures = tensor.is_floating_point() && tensor.dim() > 0;
       const std::int64_t width =
@@ -107,14 +132,25 @@ Demand Executor::demandOf(const Stack& stack) const {
   return {static_cast<std::int64_t>(std::min(work, 1e18)), runtime_->maxThreads};
 }
 
-void Executor::run(Stack& stack) const {
+void Executor::runProgram(Stack& stack) const {
   WriteBacks writeBacks;
+  bool tookFloat64 = false;
   for (std::size_t i = 0; i < stack.size(); ++i) {
-    replaceTensors(stack[i],
-                   [&](at::Tensor given) { return admit(std::move(given), i, writeBacks); });
+    replaceTensors(stack[i], [&](at::Tensor given) {
+      tookFloat64 |= given.scalar_type() == at::kDouble;
+      return admit(std::move(given), i, writeBacks);
+    });
   }
   stack.insert(stack.begin(), state_.begin(), state_.end());
-  program_(stack);
+  try {
+    program_(stack);
+  } catch (const Error& error) {
+    if (tookFloat64) {
+      blameFloat64(error);
+    }
+    throw;
+  }
+  checkpoint(std::nullopt);
   for (const auto& [given, changed] : writeBacks) {
     given.copy_(changed);
   }

@@ -5,13 +5,13 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <unordered_set>
 #include <vector>
 
 #include "core/threads.h"
 #include "load/model.h"
+#include "run/checkpoints.h"
 
 namespace torchlink {
 
@@ -21,9 +21,8 @@ struct Runtime {
   int maxThreads = 0;
   /// About how many weights the file holds.
   std::int64_t weights = 0;
-  /// Whether any method changes the model's state. If so, calls hold `turn`.
+  /// Whether any method changes the model's state. If so, calls must take turns.
   bool stateful = false;
-  mutable std::mutex turn;
 };
 
 /// Runs one method, for any number of threads at once, and keeps the caller's memory and the
@@ -36,14 +35,20 @@ class Executor {
   const std::string& name() const { return name_; }
   Signature signature() const { return convention_->signature(); }
 
-  /// Throws an Error whose message does not yet name the method.
-  Value call(const Arguments& arguments) const;
+  bool changesInputs() const;
+
+  // The messages of what these throw do not yet name the method.
+
+  /// Checks a call's arguments and returns them as the graph's inputs.
+  Stack bind(const Arguments& arguments) const;
+  Demand demandOf(const Stack& inputs) const;
+  /// `watcher` may be null.
+  Value run(Stack inputs, Demand demand, Watcher* watcher) const;
 
  private:
   using WriteBacks = std::vector<std::pair<at::Tensor, at::Tensor>>;
 
-  Demand demandOf(const Stack& stack) const;
-  void run(Stack& stack) const;
+  void runProgram(Stack& stack) const;
   at::Tensor admit(at::Tensor tensor, std::size_t input, WriteBacks& writeBacks) const;
   bool belongsToModel(const at::Tensor& tensor) const;
 

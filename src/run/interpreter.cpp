@@ -2,13 +2,35 @@
 
 #include <torch/csrc/jit/runtime/graph_executor.h>
 #include <torch/csrc/jit/runtime/interpreter.h>
+#include <torch/csrc/jit/runtime/operator.h>
 
+#include <string>
 #include <string_view>
+#include <utility>
 
 #include "core/errors.h"
+#include "core/nodes.h"
 
 namespace torchlink {
 namespace {
+
+// What a script raised. The interpreter's report has it only up to the first NUL.
+thread_local std::string raised;
+
+void noteRaisedMessages(torch::jit::Graph& graph) {
+  static const c10::Symbol kind = [] {
+    torch::jit::registerOperator(torch::jit::Operator(
+        "torchlink::note_raised(str message) -> ()",
+        torch::jit::Operation([](Stack& stack) { raised = torch::jit::pop(stack).toStringRef(); }),
+        c10::AliasAnalysisKind::CONSERVATIVE));
+    return c10::Symbol::fromQualString("torchlink::note_raised");
+  }();
+  forEachNode(*graph.block(), [&](torch::jit::Node& node) {
+    if (node.kind() == c10::prim::RaiseException) {
+      graph.create(kind, {node.input(0)}, 0)->insertBefore(&node);
+    }
+  });
+}
 
 // The interpreter writes a heading, a traceback, and last "SomeError: the cause".
 [[noreturn]] void failWithCauseFirst(std::string_view report) {
@@ -33,15 +55,17 @@ namespace {
   if (cause == std::string_view::npos) {
     fail(kind, report);
   }
-  // An exported graph has no source, and so no frames.
-  fail(kind, report.substr(cause, report.find_last_not_of('\n') + 1 - cause),
-       lastFrame == std::string_view::npos ? "" : "\n",
-       lastFrame == std::string_view::npos ? "" : report.substr(0, line));
+  const std::string whole = std::exchange(raised, {});
+  const std::string_view reported = report.substr(cause, report.find_last_not_of('\n') + 1 - cause);
+  const bool hasTraceback = lastFrame != std::string_view::npos;
+  fail(kind, whole.empty() ? reported : whole, hasTraceback ? "\n" : "",
+       hasTraceback ? report.substr(0, line) : "");
 }
 
 }  // namespace
 
 std::function<void(Stack&)> interpreterFor(const std::shared_ptr<torch::jit::Graph>& graph) {
+  noteRaisedMessages(*graph);
   return [code = torch::jit::Code(graph, "model")](Stack& stack) {
     // Calls through an interface cannot be inlined, and would start the profiling executor.
     const torch::jit::GraphOptimizerEnabledGuard plain(false);

@@ -25,7 +25,7 @@ void translate(JNIEnv* env, bool declaresIo) {
   try {
     throw;
   } catch (const Error& error) {
-    raise(env, declaresIo, error.kind(), error.what());
+    raise(env, declaresIo, error.kind(), error.message());
   } catch (const std::bad_alloc&) {
     raise(env, declaresIo, ErrorKind::OutOfMemory, "out of native memory");
   } catch (const std::exception& error) {

@@ -24,6 +24,10 @@ PyObject* exceptionFor(ErrorKind kind) {
       return PyExc_OSError;
     case ErrorKind::OutOfMemory:
       return PyExc_MemoryError;
+    case ErrorKind::Timeout:
+      return PyExc_TimeoutError;
+    case ErrorKind::Cancelled:
+    case ErrorKind::QueueFull:
     case ErrorKind::Model:
       break;
   }

@@ -142,11 +142,11 @@ TEST(Module, DescribesAScript) {
 
 TEST(Module, KeepsTheTracebackApartFromTheCause) {
   try {
-    typed("greet").call({"!x"});
+    typed("greet").call({std::string("!x\0y", 4)});
     FAIL();
   } catch (const Error& error) {
-    const std::string message = error.what();
-    EXPECT_TRUE(message.starts_with("greet: no: !x\n")) << message;
+    const std::string& message = error.message();
+    EXPECT_TRUE(message.starts_with(std::string("greet: no: !x\0y\n", 16))) << message;
     EXPECT_NE(message.find("<--- HERE"), std::string::npos) << message;
   }
 }

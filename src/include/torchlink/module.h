@@ -1,14 +1,18 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "torchlink/api.h"
+#include "torchlink/call.h"
 #include "torchlink/memory.h"
 #include "torchlink/options.h"
+#include "torchlink/profile.h"
 #include "torchlink/signature.h"
+#include "torchlink/stats.h"
 #include "torchlink/tensor.h"
 #include "torchlink/value.h"
 
@@ -36,6 +40,19 @@ class TORCHLINK_API Module {
   Value callNamed(const Value& keywords) const;
   /// Runs the model on some arguments given by position and the others by name.
   Value callMixed(const std::vector<Value>& arguments, const Value& keywords) const;
+  /// Runs the model as callMixed does, and asks `interrupted`, on this thread and about every 20
+  /// ms, whether to cancel the call.
+  Value callInterruptibly(const std::vector<Value>& arguments, const Value& keywords,
+                          const std::function<bool()>& interrupted) const;
+  /// Starts a call and returns at once. The call keeps its inputs and the model alive. A wrong
+  /// input and a full queue are errors of this method; all others belong to the call.
+  Call callAsync(const std::vector<Value>& arguments, const Value& keywords = Value()) const;
+  /// Fails each unfinished call that callAsync started on this object, as closing it does.
+  void cancelPending() const;
+  /// Runs the model once, outside any batch, and times each operator.
+  Profile profile(const std::vector<Value>& arguments, const Value& keywords = Value()) const;
+  /// Returns counts and timings of the calls to this model, whichever method they ran.
+  Stats stats() const;
 
   /// Returns another method or program of the same file, which shares this one's weights and state.
   Module method(std::string_view name) const;

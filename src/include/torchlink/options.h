@@ -17,8 +17,17 @@ struct Options {
   bool optimize = true;
   /// Whether a compiled (AOTInductor) package, which holds native code, may load.
   bool allowNativeCode = false;
+  /// The most rows that concurrent calls may be joined into; 1 for no batching.
+  int maxBatch = 1;
+  /// A dict from the names of inputs to the numbers that pad them, so that calls of different
+  /// lengths can share a batch; or none.
+  Value padding = {};
+  /// The most calls that may wait for their turn. One more is refused at once.
+  int maxQueue = 1024;
+  /// The seconds that a call may take, waiting included; 0 for no limit.
+  double timeout = 0;
 
-  /// Reads a dict whose keys are the names above in snake_case, and checks it.
+  /// Reads a dict whose keys are the names above in snake_case. Module::load checks the values.
   TORCHLINK_API static Options from(const Value& settings);
 };
 

@@ -13,9 +13,10 @@
 namespace torchlink::test {
 
 /// The shared cases' names for the error kinds, in the order of ErrorKind.
-inline constexpr std::array<std::string_view, 9> errorNames{
-    "invalid_argument", "wrong_type", "out_of_range", "missing_key",  "invalid_state",
-    "file_not_found",   "io",         "model",        "out_of_memory"};
+inline constexpr std::array<std::string_view, 12> errorNames{
+    "invalid_argument", "wrong_type",     "out_of_range", "missing_key",
+    "invalid_state",    "file_not_found", "io",           "model",
+    "out_of_memory",    "timeout",        "cancelled",    "queue_full"};
 
 inline std::string_view errorName(ErrorKind kind) {
   return errorNames.at(static_cast<std::size_t>(kind));

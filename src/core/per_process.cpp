@@ -1,0 +1,16 @@
+#include "core/per_process.h"
+
+#include "core/platform.h"
+
+namespace torchlink {
+namespace {
+
+// Changes only in a new child, which has one thread.
+int depth = 0;
+[[maybe_unused]] const bool counting = (platform::inForkedChild([] { ++depth; }), true);
+
+}  // namespace
+
+int forkDepth() noexcept { return depth; }
+
+}  // namespace torchlink

@@ -1,0 +1,220 @@
+#include "serve/server.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <functional>
+#include <numeric>
+
+#include "core/exit.h"
+#include "serve/runs.h"
+#include "serve/workers.h"
+
+namespace torchlink {
+namespace {
+
+// The positions, such as tokens, in each of a call's rows.
+std::int64_t lengthOf(const Rows& rows) {
+  return std::accumulate(rows.lengths.begin(), rows.lengths.end(), std::int64_t{1},
+                         std::multiplies());
+}
+
+// Sharing a run saves about what this many positions cost, so more padding than that is a loss.
+constexpr std::int64_t paddingWorthACall = 8;
+
+}  // namespace
+
+Server::Server(std::vector<Executor> methods, bool stateful, const Options& options)
+    : methods_(std::move(methods)), options_(options), oneLane_(stateful || options.maxBatch > 1) {
+  if (options.maxBatch > 1) {
+    if (stateful) {
+      refuseBatching("it changes its own state, so each call depends on those before it");
+    }
+    batcher_ = std::make_unique<Batcher>(methods_.front(), options.padding);
+  }
+}
+
+int Server::lanes() const {
+  // A GPU's calls leave the cores idle, and each has a stream of its own.
+  return oneLane_ ? 1 : options_.device == "cpu" ? availableThreads() : 8;
+}
+
+std::shared_ptr<Request> Server::accept(const Executor& method, const Arguments& arguments,
+                                        bool batch) {
+  auto request = std::make_shared<Request>(method, counters_, options_.timeout);
+  try {
+    request->inputs = method.bind(arguments);
+    request->demand = method.demandOf(request->inputs);
+    if (batch && batcher_ && &method == &methods_.front()) {
+      request->rows = batcher_->layout().describe(arguments);
+    }
+  } catch (const std::exception&) {
+    request->failWithCurrent();
+    request->outcome();
+  }
+  return request;
+}
+
+Value Server::call(const Executor& method, const Arguments& arguments,
+                   const std::function<bool()>* interrupted, std::shared_ptr<Watcher> profiler) {
+  const InsideLibtorch inside;
+  const std::shared_ptr<Request> request = accept(method, arguments, profiler == nullptr);
+  request->profiler = std::move(profiler);
+  if (interrupted != nullptr) {
+    request->askCaller(*interrupted);
+  }
+  if (!oneLane_ && !request->demand.isLarge()) {
+    runAlone(*request);
+    return request->outcome();
+  }
+  Traffic& traffic = *traffic_;
+  std::unique_lock lock(traffic.mutex);
+  if (traffic.lanesInUse < lanes()) {
+    const int wanting = ++traffic.lanesInUse;
+    lock.unlock();
+    run({request}, wanting);
+    lock.lock();
+    if (traffic.queue.empty()) {
+      --traffic.lanesInUse;
+    } else {
+      handLaneToWorker(traffic);
+    }
+  } else {
+    enqueue(traffic, request);
+  }
+  lock.unlock();
+  return request->outcome();
+}
+
+std::shared_ptr<Request> Server::start(const Executor& method, const Arguments& arguments,
+                                       std::uint64_t handle) {
+  const InsideLibtorch inside;
+  std::shared_ptr<Request> request = accept(method, arguments, true);
+  request->handle = handle;
+  Traffic& traffic = *traffic_;
+  const std::scoped_lock lock(traffic.mutex);
+  if (traffic.lanesInUse < lanes()) {
+    handLaneToWorker(traffic);
+    ++traffic.lanesInUse;
+    traffic.queue.push_back(request);
+  } else {
+    enqueue(traffic, request);
+  }
+  return request;
+}
+
+void Server::enqueue(Traffic& traffic, const std::shared_ptr<Request>& request) {
+  const auto isFull = [&] {
+    return std::ssize(traffic.queue) - traffic.workersStarting >= options_.maxQueue;
+  };
+  if (isFull()) {
+    std::erase_if(traffic.queue, std::mem_fn(&Request::isDone));
+  }
+  if (isFull()) {
+    request->fail(ErrorKind::QueueFull, "the queue is full: " + std::to_string(options_.maxQueue) +
+                                            " calls are waiting, which is the option max_queue");
+    request->outcome();
+  }
+  traffic.queue.push_back(request);
+}
+
+void Server::handLaneToWorker(Traffic& traffic) {
+  startTask([self = shared_from_this()] { self->drain(); });
+  ++traffic.workersStarting;
+}
+
+void Server::drain() {
+  Traffic& traffic = *traffic_;
+  std::unique_lock lock(traffic.mutex);
+  --traffic.workersStarting;
+  while (!traffic.queue.empty()) {
+    const auto batch = traffic.running.insert(traffic.running.end(), takeNext(traffic));
+    const int wanting = traffic.lanesInUse + static_cast<int>(traffic.queue.size());
+    Requests requests = *batch;
+    lock.unlock();
+    {
+      const InsideLibtorch inside;
+      run(requests, wanting);
+    }
+    lock.lock();
+    traffic.running.erase(batch);
+    // Freeing an input may wait for a language's lock, so it must not happen under ours.
+    lock.unlock();
+    requests.clear();
+    lock.lock();
+  }
+  --traffic.lanesInUse;
+}
+
+// Takes the oldest request, so that none starves, and those that fit it best.
+Server::Requests Server::takeNext(Traffic& traffic) const {
+  Requests batch{std::move(traffic.queue.front())};
+  traffic.queue.pop_front();
+  const std::optional<Rows>& first = batch.front()->rows;
+  if (!first) {
+    return batch;
+  }
+  // NOLINTBEGIN(bugprone-unchecked-optional-access): every candidate has rows.
+  Requests candidates;
+  std::ranges::copy_if(traffic.queue, std::back_inserter(candidates), [&](const auto& request) {
+    return request->rows && request->rows->key == first->key && !request->isDone();
+  });
+  std::ranges::stable_sort(candidates, {}, [&](const auto& request) {
+    return std::abs(lengthOf(*request->rows) - lengthOf(*first));
+  });
+  const std::int64_t maxRows =
+      std::min<std::int64_t>(options_.maxBatch, batcher_->layout().maxRows());
+  std::int64_t rows = first->count;
+  std::int64_t longest = lengthOf(*first);
+  for (const std::shared_ptr<Request>& candidate : candidates) {
+    const std::int64_t count = candidate->rows->count;
+    const std::int64_t length = lengthOf(*candidate->rows);
+    const std::int64_t padding = std::abs(length - longest) * (length > longest ? rows : count);
+    if (rows + count <= maxRows && padding <= paddingWorthACall) {
+      batch.push_back(candidate);
+      candidate->taken = true;
+      rows += count;
+      longest = std::max(longest, length);
+    }
+  }
+  // NOLINTEND(bugprone-unchecked-optional-access)
+  std::erase_if(traffic.queue, [](const auto& request) { return request->taken; });
+  return batch;
+}
+
+void Server::run(const Requests& requests, int wanting) {
+  Request& first = *requests.front();
+  if (first.rows) {
+    runTogether(requests, *batcher_, *counters_);
+    return;
+  }
+  if (!oneLane_) {
+    const int share = std::max(availableThreads() / wanting, 1);
+    first.demand.maxThreads = std::min(share, options_.threads > 0 ? options_.threads : share);
+  }
+  runAlone(first);
+}
+
+void Server::cancelAll(std::uint64_t handle) {
+  Traffic& traffic = *traffic_;
+  std::unique_lock lock(traffic.mutex);
+  Requests all(traffic.queue.begin(), traffic.queue.end());
+  for (const Requests& batch : traffic.running) {
+    all.insert(all.end(), batch.begin(), batch.end());
+  }
+  lock.unlock();
+  for (const std::shared_ptr<Request>& request : all) {
+    if (request->handle == handle) {
+      request->fail(ErrorKind::InvalidState, "the model was closed before the call finished");
+    }
+  }
+}
+
+Stats Server::stats() const {
+  Traffic& traffic = *traffic_;
+  std::unique_lock lock(traffic.mutex);
+  const std::int64_t depth = std::ranges::count(traffic.queue, false, &Request::isDone);
+  lock.unlock();
+  return counters_->read(depth);
+}
+
+}  // namespace torchlink
