@@ -47,7 +47,7 @@ torchlink_add_java_test(api "none()")
 torchlink_add_java_test(cases cases)
 torchlink_add_java_test(processes processes)
 
-# On demand. The first takes 16 GiB of memory and 5 GiB of disk.
+# On demand. The first takes 5 GiB each of memory and disk.
 add_custom_target(java-large-tests COMMAND ${junit_run} --include-tag=large USES_TERMINAL VERBATIM)
 add_custom_target(java-api-listing COMMAND ${java} dev.torchlink.test.ApiListing VERBATIM)
 add_dependencies(java-large-tests java-tests cases-basics cases-scripts)
