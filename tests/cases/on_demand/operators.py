@@ -3,12 +3,14 @@
 import logging
 
 import torch
-from casekit import encode, like
+from casekit import encode, like, raises
 from exportkit import module
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils import _pytree as pytree
 
 SAMPLES = 3
+# PyTorch's own operators in this namespace are written in Python, so libtorch lacks them.
+IN_PYTHON = "torch_nn"
 
 
 def is_tensor(leaf):
@@ -36,7 +38,10 @@ def record(group, name, op, sample):
     if encode(like(program.module(), tensors)) != encode(expected):
         raise ValueError("not repeatable")
     torch.export.save(program, group.folder / f"{name}.pt2")
-    group.model(name, f"{name}.pt2", [expected])
+    if any(getattr(node.target, "namespace", "") == IN_PYTHON for node in program.graph.nodes):
+        group.refusal(name, f"{name}.pt2", raises("model", f"{IN_PYTHON}::"))
+    else:
+        group.model(name, f"{name}.pt2", [expected])
 
 
 def make(group):
