@@ -74,6 +74,8 @@ struct Product {
   bool depthwise;
   /// As `pack` writes them.
   const float* weights;
+  /// Null, or weights to prefetch for a product that follows.
+  const float* nextWeights;
   /// May be null.
   const float* bias;
   Size columns;
@@ -84,6 +86,11 @@ struct Product {
   Activation activation;
 };
 
+/// Winograd's convolution F(4x4, 3x3) interpolates at 0, infinity, and plus and minus these two,
+/// which round less than the usual 1 and 2.
+inline constexpr float winogradInner = 0.625F;
+inline constexpr float winogradOuter = 1.5F;
+
 /// One head of softmax(query x key' * scale + mask) x value.
 struct Attention {
   const float* query;
@@ -92,7 +99,10 @@ struct Attention {
   float* output;
   Size queryPitch;
   Size keyPitch;
+  /// How far apart the numbers of one key are, and those of one value.
+  Size keyStep;
   Size valuePitch;
+  Size valueStep;
   Size outputPitch;
   Size keys;
   Size depth;
@@ -136,6 +146,11 @@ struct Kernels {
   /// needs, and padded with zeros.
   void (*pack)(const Matrix& matrix, Range panels, float* packed);
   void (*multiply)(const Product& product, Range rows, Range panels);
+  /// Computes some 4 x 4 tiles of a 3 x 3 convolution with no stride or dilation, whose depth and
+  /// columns are whole vectors. The weights are 36 packed matrices, one for each pair of points.
+  /// The scratch memory holds 36 * (depth + columns) floats for each tile. Returns false if a sum
+  /// was not finite: that spoils its neighbours, so `multiply` must compute the tiles again.
+  bool (*convolveTiles)(const Product& product, Range tiles, float* scratch);
   /// Returns how many floats of scratch memory `attend` needs.
   Size (*attentionScratch)(Size keys, Size depth);
   void (*attend)(const Attention& attention, Range queries, float* scratch);

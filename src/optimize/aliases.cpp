@@ -165,7 +165,7 @@ void Aliases::mergeAll(const std::vector<const Value*>& values) {
 
 Aliases::Traits Aliases::traitsOf(const Node* node) {
   if (isStep(node)) {
-    return {.pure = true, .fresh = true, .opaque = false};
+    return {.pure = true, .fresh = stepOf(node)->isFresh(), .opaque = false};
   }
   switch (node->kind()) {
     case prim::Constant:

@@ -34,10 +34,12 @@ void optimize(const std::shared_ptr<torch::jit::Graph>& graph) {
   if (switchesAutocast(graph->block())) {
     return;
   }
-  run(*graph, {removeDeadCode, foldConstants, removeIdentities, shareValues});
+  run(*graph,
+      {removeDeadCode, shareValues, foldConstants, removeIdentities, shareValues, restoreMatmuls});
   if (bestKernels() != nullptr) {
-    run(*graph, {packConvolutions, packLinears, fuseEpilogues, chainLinears, groupLinears,
-                 replaceAttention, replaceLayerNorms, replaceMaxPools});
+    run(*graph, {packConvolutions, packLinears, tieEmbeddings, fuseEpilogues, chainLinears,
+                 groupLinears, fuseAttention, replaceAttention, replaceLayerNorms, replaceMaxPools,
+                 skipUnusedRows, mergeViews});
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "optimize/steps/buffers.h"
+#include "optimize/steps/step.h"
 
 namespace torchlink::optimizer {
 namespace {
@@ -57,6 +58,10 @@ void Rewriter::remove(Node* node) {
 
 void Rewriter::replace(Node* node, Value* value) {
   merge(value, node->output(0));
+  // An exported graph's types state ranks and sizes.
+  if (isStep(value->node()) && isTensor(node->output(0))) {
+    value->setType(node->output(0)->type());
+  }
   node->output(0)->replaceAllUsesWith(value);
   remove(node);
 }

@@ -82,8 +82,8 @@ void attend(const Attention& a, Range queries, float* scratch) {
   float* values = scores + pitch * blockQueries;
   const Range keyPanels{0, divideUp(a.keys, panel)};
   const Range valuePanels{0, divideUp(a.depth, panel)};
-  pack({a.key, a.depth, a.keys, 1, a.keyPitch}, keyPanels, keys);
-  pack({a.value, a.keys, a.depth, a.valuePitch, 1}, valuePanels, values);
+  pack({a.key, a.depth, a.keys, a.keyStep, a.keyPitch}, keyPanels, keys);
+  pack({a.value, a.keys, a.depth, a.valuePitch, a.valueStep}, valuePanels, values);
 
   Product scoring{};
   scoring.inputPitch = a.queryPitch;

@@ -29,6 +29,7 @@ using Lanes = std::make_integer_sequence<int, lanes>;
 
 void pack(const Matrix& matrix, Range panels, float* packed);
 void multiply(const Product& product, Range rows, Range panels);
+bool convolveTiles(const Product& product, Range tiles, float* scratch);
 Size attentionScratch(Size keys, Size depth);
 void attend(const Attention& attention, Range queries, float* scratch);
 void normalize(const Normalization& normalization, Range rows);

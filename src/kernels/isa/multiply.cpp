@@ -38,7 +38,7 @@ class Block {
       for (Size i = panels.begin; i < panels.end; ++i) {
         const float* ahead = i + 1 < panels.end ? weightsOf(i + 1, slice)
                              : next.taps > 0    ? weightsOf(panels.begin, next)
-                                                : nullptr;
+                                                : p_.nextWeights;
         runPanel(i, slice, next.taps == 0, ahead);
       }
       slice = next;

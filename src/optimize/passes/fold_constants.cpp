@@ -29,7 +29,9 @@ bool isWorthKeeping(Rewriter& rewriter, const Node* node, const at::Tensor& resu
 }
 
 bool canFold(Rewriter& rewriter, const Node* node) {
-  return node->kind() != prim::Constant && node->outputs().size() == 1 &&
+  // An expansion stays, so that restoreMatmuls can see a weight through it.
+  return node->kind() != prim::Constant && node->kind() != aten::expand &&
+         node->outputs().size() == 1 &&
          (!node->inputs().empty() || node->kind() == prim::ListConstruct) &&
          std::ranges::all_of(node->inputs(),
                              [](const Value* v) { return v->node()->kind() == prim::Constant; }) &&

@@ -59,28 +59,41 @@ Node* normAfter(Rewriter& rewriter, Value* value, std::int64_t channels) {
              : nullptr;
 }
 
-void pack(Rewriter& rewriter, Node* node, ConvolutionStep::Form form) {
+void pack(Rewriter& rewriter, Node* node, ConvolutionStep::Form form, WeightMemory& memory) {
   const at::Tensor weight = rewriter.weight(node->input(1), 4);
   at::Tensor bias = rewriter.weight(node->input(2), 1);
-  at::Tensor scale;
+  at::Tensor matrix = weight.permute({0, 2, 3, 1}).reshape({weight.size(0), -1});
   if (Node* norm = normAfter(rewriter, node->output(), weight.size(0))) {
     const auto operand = [&](const Value* value, double otherwise) {
       const at::Tensor tensor = rewriter.weight(value, 1);
       return tensor.defined() ? tensor.to(at::kDouble) : at::scalar_tensor(otherwise, at::kDouble);
     };
     const double epsilon = rewriter.number(norm->namedInput("eps")).value_or(0);
-    scale = operand(norm->input(1), 1) / (operand(norm->input(4), 1) + epsilon).sqrt();
+    const at::Tensor scale =
+        operand(norm->input(1), 1) / (operand(norm->input(4), 1) + epsilon).sqrt();
     bias = (operand(node->input(2), 0) - operand(norm->input(3), 0)) * scale +
            operand(norm->input(2), 0);
-    scale = scale.to(at::kFloat);
+    matrix = matrix * scale.to(at::kFloat).unsqueeze(1);
     bias = bias.to(at::kFloat);
     // On an image without a batch, the norm would take the lines for channels.
     form.batchesOnly = true;
     rewriter.replace(norm, node->output());
   }
-  auto step = std::make_shared<ConvolutionStep>(form, weight, scale, bias);
+  auto step = std::make_shared<ConvolutionStep>(form, matrix, bias, memory);
   rewriter.replace(node,
                    insertStep("convolution", std::move(step), {node->input(0)}, node)->output());
+}
+
+/// Returns how many floats Winograd's weights may take: a sixth of the graph's own, or 4 MB.
+std::int64_t winogradBudget(Rewriter& rewriter) {
+  std::int64_t floats = 0;
+  rewriter.forEachNode([&](Node* node) {
+    if (node->kind() == prim::Constant) {
+      const auto constant = rewriter.known(node->output());
+      floats += constant && constant->isTensor() ? constant->toTensor().numel() : 0;
+    }
+  });
+  return std::max<std::int64_t>(floats / 6, 1 << 20);
 }
 
 }  // namespace
@@ -94,10 +107,19 @@ void packConvolutions(Rewriter& rewriter) {
       results.push_back(node->output());
     }
   });
-  if (!found.empty() && allowAnyStrides(rewriter, results)) {
-    for (const auto& [node, form] : found) {
-      pack(rewriter, node, form);
-    }
+  if (found.empty() || !allowAnyStrides(rewriter, results)) {
+    return;
+  }
+  WeightMemory memory;
+  // First come, first served: early layers have the largest images and the smallest weights.
+  std::int64_t budget = winogradBudget(rewriter);
+  for (auto& [node, form] : found) {
+    const at::Tensor weight = rewriter.weight(node->input(1), 4);
+    constexpr Pair ones{1, 1};
+    form.winograd = form.sliding.stride == ones && form.sliding.dilation == ones &&
+                    WinogradWeights::suits(weight) && 4 * weight.numel() <= budget;
+    budget -= form.winograd ? 4 * weight.numel() : 0;
+    pack(rewriter, node, form, memory);
   }
 }
 

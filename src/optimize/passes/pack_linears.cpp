@@ -30,7 +30,7 @@ std::optional<Match> match(Rewriter& rewriter, Node* node) {
   return std::nullopt;
 }
 
-void pack(Rewriter& rewriter, Node* node) {
+void pack(Rewriter& rewriter, Node* node, WeightMemory& memory) {
   const auto found = match(rewriter, node);
   if (!found || !found->weight.defined() || !PackedWeights::isCompact(found->weight)) {
     return;
@@ -42,7 +42,7 @@ void pack(Rewriter& rewriter, Node* node) {
       return;
     }
   }
-  Layer layer{.weights = PackedWeights::shared(found->weight),
+  Layer layer{.weights = PackedWeights::shared(found->weight, memory),
               .bias = bias.defined() ? bias.contiguous() : bias,
               .matricesOnly = found->matricesOnly};
   Node* step =
@@ -53,7 +53,8 @@ void pack(Rewriter& rewriter, Node* node) {
 }  // namespace
 
 void packLinears(Rewriter& rewriter) {
-  rewriter.forEachNode([&](Node* node) { pack(rewriter, node); });
+  WeightMemory memory;
+  rewriter.forEachNode([&](Node* node) { pack(rewriter, node, memory); });
 }
 
 }  // namespace torchlink::optimizer

@@ -17,6 +17,8 @@ class LayerNormStep : public Step {
 
   void run(Stack& stack) const override { stack.back() = normalize(stack.back().toTensor()); }
 
+  bool isRowWise() const override { return true; }
+
  private:
   at::Tensor normalize(const at::Tensor& given) const {
     if (!isPlain(given) || given.dim() == 0 || given.size(-1) != columns_) {

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <span>
 
 #include "optimize/steps/buffers.h"
 #include "optimize/steps/product.h"
@@ -27,6 +28,7 @@ struct Arguments {
   bool causal;
   std::optional<double> scale;
   bool grouped;
+  bool safe = true;
 };
 
 bool takesMask(const Arguments& a) {
@@ -41,12 +43,14 @@ bool takesMask(const Arguments& a) {
                               {a.query.size(0), a.query.size(1), a.query.size(2), a.key.size(2)});
 }
 
-/// The cases that libtorch gives to its flash kernel, whose result has the query's strides.
 bool takes(const Arguments& a) {
   for (const at::Tensor* tensor : {&a.query, &a.key, &a.value}) {
-    if (!isPlain(*tensor) || tensor->dim() != 4 || tensor->numel() == 0 || tensor->stride(3) != 1) {
+    if (!isPlain(*tensor) || tensor->dim() != 4 || tensor->numel() == 0) {
       return false;
     }
+  }
+  if (a.query.stride(3) != 1) {
+    return false;
   }
   const auto q = a.query.sizes();
   const auto k = a.key.sizes();
@@ -75,7 +79,9 @@ kernels::Attention headOf(const Arguments& a, const at::Tensor& output, std::int
       .output = static_cast<float*>(output.data_ptr()) + offset(output, head),
       .queryPitch = a.query.stride(2),
       .keyPitch = a.key.stride(2),
+      .keyStep = a.key.stride(3),
       .valuePitch = a.value.stride(2),
+      .valueStep = a.value.stride(3),
       .outputPitch = output.stride(2),
       .keys = a.key.size(2),
       .depth = depth,
@@ -84,7 +90,7 @@ kernels::Attention headOf(const Arguments& a, const at::Tensor& output, std::int
       .keep = nullptr,
       .maskPitch = 0,
       .causal = a.causal,
-      .safe = true};
+      .safe = a.safe};
   if (a.mask.defined()) {
     const std::int64_t start = batch * maskStride(a.mask, -4) + head * maskStride(a.mask, -3);
     job.maskPitch = maskStride(a.mask, -2);
@@ -97,12 +103,7 @@ kernels::Attention headOf(const Arguments& a, const at::Tensor& output, std::int
   return job;
 }
 
-at::Tensor attend(Arguments a) {
-  if (!takes(a)) {
-    return at::scaled_dot_product_attention(a.query, a.key, a.value,
-                                            a.mask.defined() ? std::optional(a.mask) : std::nullopt,
-                                            0, a.causal, a.scale, a.grouped);
-  }
+void attend(Arguments a, const at::Tensor& output) {
   const std::int64_t queries = a.query.size(2);
   const std::int64_t keys = a.key.size(2);
   const std::int64_t depth = a.query.size(3);
@@ -110,13 +111,6 @@ at::Tensor attend(Arguments a) {
     at::DimVector sizes(a.mask.sizes());
     sizes.back() = keys;
     a.mask = a.mask.expand(sizes).contiguous();
-  }
-  at::Tensor output =
-      a.query.is_non_overlapping_and_dense()
-          ? newTensor(a.query.sizes(), a.query.strides())
-          : newTensor(a.query.sizes(), at::infer_dense_strides(a.query.sizes(), a.query.strides()));
-  if (output.stride(3) != 1 && depth > 1) {
-    output = newTensor(a.query.sizes());
   }
 
   // Threads divide the queries of all heads, taken one after another.
@@ -131,7 +125,23 @@ at::Tensor attend(Arguments a) {
       isa.attend(headOf(a, output, head), own, static_cast<float*>(scratch.get()));
     }
   });
-  return output;
+}
+
+/// The kernel takes what libtorch gives to its flash kernel, whose result has the query's strides.
+at::Tensor scaledDotProductAttention(const Arguments& a) {
+  if (takes(a) && a.key.stride(3) == 1 && a.value.stride(3) == 1) {
+    const auto sizes = a.query.sizes();
+    at::Tensor output = a.query.is_non_overlapping_and_dense()
+                            ? newTensor(sizes, a.query.strides())
+                            : newTensor(sizes, at::infer_dense_strides(sizes, a.query.strides()));
+    if (output.stride(3) == 1) {
+      attend(a, output);
+      return output;
+    }
+  }
+  return at::scaled_dot_product_attention(a.query, a.key, a.value,
+                                          a.mask.defined() ? std::optional(a.mask) : std::nullopt,
+                                          0, a.causal, a.scale, a.grouped);
 }
 
 class AttentionStep : public Step {
@@ -139,20 +149,81 @@ class AttentionStep : public Step {
   void run(Stack& stack) const override {
     constexpr std::size_t count = 7;
     const c10::IValue* inputs = &stack[stack.size() - count];
-    at::Tensor output = attend({.query = inputs[0].toTensor(),
-                                .key = inputs[1].toTensor(),
-                                .value = inputs[2].toTensor(),
-                                .mask = inputs[3].isNone() ? at::Tensor() : inputs[3].toTensor(),
-                                .causal = inputs[4].toBool(),
-                                .scale = inputs[5].toOptional<double>(),
-                                .grouped = inputs[6].toBool()});
-    stack.resize(stack.size() - count + 1);
-    stack.back() = std::move(output);
+    replaceInputs(
+        stack, count,
+        scaledDotProductAttention({.query = inputs[0].toTensor(),
+                                   .key = inputs[1].toTensor(),
+                                   .value = inputs[2].toTensor(),
+                                   .mask = inputs[3].isNone() ? at::Tensor() : inputs[3].toTensor(),
+                                   .causal = inputs[4].toBool(),
+                                   .scale = inputs[5].toOptional<double>(),
+                                   .grouped = inputs[6].toBool()}));
   }
+};
+
+class WrittenAttentionStep : public Step {
+ public:
+  explicit WrittenAttentionStep(const WrittenAttention& form) : form_(form) {}
+
+  void run(Stack& stack) const override {
+    const std::size_t count = 3 + form_.masks + (form_.expands ? 1 : 0);
+    const std::span<const c10::IValue> inputs = std::span(stack).last(count);
+    at::Tensor output = withKernel(inputs);
+    replaceInputs(stack, count, output.defined() ? std::move(output) : withAten(inputs));
+  }
+
+ private:
+  at::Tensor withKernel(std::span<const c10::IValue> inputs) const {
+    const at::Tensor& query = inputs[0].toTensor();
+    if (query.dim() != 4 || inputs[1].toTensor().dim() != 4) {
+      return {};
+    }
+    const at::Tensor key = inputs[1].toTensor().mT();
+    const at::DimVector scores{query.size(0), query.size(1), query.size(2), key.size(2)};
+    at::Tensor mask;
+    for (const c10::IValue& input : inputs.subspan(3, form_.masks)) {
+      const at::Tensor& addend = input.toTensor();
+      if (!isPlain(addend) || !at::is_expandable_to(addend.sizes(), scores)) {
+        return {};
+      }
+      mask = mask.defined() ? mask + addend : addend;
+    }
+    const Arguments a{.query = query,
+                      .key = key,
+                      .value = inputs[2].toTensor(),
+                      .mask = mask.defined() && mask.dim() < 4 ? mask.expand(scores) : mask,
+                      .causal = false,
+                      .scale = form_.scale.value_or(1),
+                      .grouped = false,
+                      .safe = form_.safe};
+    if (!takes(a) || (form_.expands && inputs.back().toDimVector() != scores)) {
+      return {};
+    }
+    at::Tensor output = newTensor(query.sizes());
+    attend(a, output);
+    return output;
+  }
+
+  at::Tensor withAten(std::span<const c10::IValue> inputs) const {
+    at::Tensor scores = inputs[0].toTensor().matmul(inputs[1].toTensor());
+    scores = form_.scale ? scores * *form_.scale : scores;
+    for (const c10::IValue& mask : inputs.subspan(3, form_.masks)) {
+      scores = scores + mask.toTensor();
+    }
+    scores = form_.safe ? at::_safe_softmax(scores, -1) : scores.softmax(-1);
+    scores = form_.expands ? scores.expand(inputs.back().toDimVector()) : scores;
+    return scores.matmul(inputs[2].toTensor());
+  }
+
+  WrittenAttention form_;
 };
 
 }  // namespace
 
 std::shared_ptr<Step> makeAttentionStep() { return std::make_shared<AttentionStep>(); }
+
+std::shared_ptr<Step> makeAttentionStep(const WrittenAttention& form) {
+  return std::make_shared<WrittenAttentionStep>(form);
+}
 
 }  // namespace torchlink::optimizer

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "optimize/steps/step.h"
 
@@ -8,5 +9,18 @@ namespace torchlink::optimizer {
 
 /// Returns a step that takes scaled_dot_product_attention's arguments, less the dropout.
 std::shared_ptr<Step> makeAttentionStep();
+
+/// matmul(softmax(matmul(q, k') * scale + masks, -1), v).
+struct WrittenAttention {
+  std::optional<double> scale;
+  std::size_t masks = 0;
+  /// A fully masked row gives zeros.
+  bool safe = false;
+  /// The softmax's result is expanded to given sizes.
+  bool expands = false;
+};
+
+/// Returns a step that takes q, k', v, the masks, and the sizes if it expands.
+std::shared_ptr<Step> makeAttentionStep(const WrittenAttention& form);
 
 }  // namespace torchlink::optimizer

@@ -15,12 +15,6 @@ constexpr auto channelsLast = at::MemoryFormat::ChannelsLast;
 /// With fewer channels, a tap is too short for the kernel's inner loop.
 constexpr std::int64_t fewChannels = 8;
 
-std::shared_ptr<const PackedWeights> pack(const at::Tensor& weight, const at::Tensor& scale) {
-  const at::Tensor matrix = weight.permute({0, 2, 3, 1}).reshape({weight.size(0), -1});
-  return std::make_shared<const PackedWeights>(scale.defined() ? matrix * scale.unsqueeze(1)
-                                                               : matrix);
-}
-
 /// Returns a channels-last copy of images, with zeros at each end of their lines.
 at::Tensor interleave(const at::Tensor& images, std::int64_t margin) {
   const std::int64_t channels = images.size(1);
@@ -49,13 +43,18 @@ at::Tensor interleave(const at::Tensor& images, std::int64_t margin) {
 
 }  // namespace
 
-ConvolutionStep::ConvolutionStep(const Form& form, const at::Tensor& weight,
-                                 const at::Tensor& scale, const at::Tensor& bias)
-    : ProductStep(
-          {.weights = pack(weight, scale), .bias = bias.defined() ? bias.contiguous() : bias}),
+ConvolutionStep::ConvolutionStep(const Form& form, const at::Tensor& matrix, const at::Tensor& bias,
+                                 WeightMemory& memory)
+    : ProductStep({.weights = std::make_shared<const PackedWeights>(matrix, memory),
+                   .bias = bias.defined() ? bias.contiguous() : bias}),
       form_(form),
-      channels_(weight.size(form.depthwise ? 0 : 1)),
-      zeros_(channels_ * form.sliding.taps[1]) {}
+      channels_(form.depthwise ? matrix.size(0)
+                               : matrix.size(1) / form.sliding.taps[0] / form.sliding.taps[1]),
+      zeros_(channels_ * form.sliding.taps[1]) {
+  if (form.winograd) {
+    winograd_.emplace(matrix, *bestKernels(), memory);
+  }
+}
 
 at::Tensor ConvolutionStep::allocate(const at::Tensor& input) const {
   if (!isPlain(input) || input.dim() != 4 || input.size(1) != channels_ || input.numel() == 0) {
@@ -92,7 +91,9 @@ void ConvolutionStep::compute(const at::Tensor& input, const at::Tensor& output,
     pixels = interleave(input, 0);
   }
   product.input = floatsOf(pixels);
-  multiply({&product, 1}, output.numel() / product.columns);
+  if (!winograd_ || !winograd_->convolve(product, input.size(0))) {
+    multiply({&product, 1}, output.numel() / product.columns);
+  }
 }
 
 at::Tensor ConvolutionStep::fallBack(const at::Tensor& input) const {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "optimize/steps/images.h"
 #include "optimize/steps/product.h"
+#include "optimize/steps/winograd.h"
 
 namespace torchlink::optimizer {
 
@@ -15,11 +17,13 @@ class ConvolutionStep : public ProductStep {
     bool depthwise;
     /// It refuses an image without a batch dimension.
     bool batchesOnly;
+    /// It keeps weights for Winograd's algorithm too.
+    bool winograd = false;
   };
 
-  /// The weight is as nn.Conv2d has it. The scale of each output and the bias may be undefined.
-  ConvolutionStep(const Form& form, const at::Tensor& weight, const at::Tensor& scale,
-                  const at::Tensor& bias);
+  /// The matrix is outputs by taps and inputs. The bias may be undefined.
+  ConvolutionStep(const Form& form, const at::Tensor& matrix, const at::Tensor& bias,
+                  WeightMemory& memory);
 
   bool isRowMajor() const override { return false; }
 
@@ -31,6 +35,7 @@ class ConvolutionStep : public ProductStep {
   Form form_;
   std::int64_t channels_;
   std::vector<float> zeros_;
+  std::optional<WinogradWeights> winograd_;
 };
 
 }  // namespace torchlink::optimizer

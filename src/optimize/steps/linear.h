@@ -19,6 +19,10 @@ class LinearStep : public ProductStep {
 
   bool isRowMajor() const override { return true; }
 
+  bool isRowWise() const override {
+    return !residual || (!residual->inPlace && !residual->afterView);
+  }
+
  private:
   at::Tensor allocate(const at::Tensor& input) const override;
   void compute(const at::Tensor& input, const at::Tensor& output, Ending ending) const override;

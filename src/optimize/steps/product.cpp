@@ -69,6 +69,7 @@ kernels::Product Layer::product(const float* input, float* output) const {
           .zeros = nullptr,
           .depthwise = false,
           .weights = weights->data(),
+          .nextWeights = nullptr,
           .bias = floatsOf(bias),
           .columns = weights->columns(),
           .residual = nullptr,
@@ -97,8 +98,7 @@ void ProductStep::run(Stack& stack) const {
     result = activate(layer_.activation,
                       residual ? add(*residual, result, inputs[1].toTensor()) : result);
   }
-  stack.resize(stack.size() - count + 1);
-  stack.back() = std::move(result);
+  replaceInputs(stack, count, std::move(result));
 }
 
 at::Tensor activate(const kernels::Activation& activation, const at::Tensor& tensor) {

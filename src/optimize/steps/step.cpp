@@ -34,11 +34,13 @@ torch::jit::Operation operationOf(const Node* node) {
 /// Registers the steps' operators, and returns the type of the object that carries a step.
 c10::ClassTypePtr registerSteps() {
   // Without a variadic schema, the interpreter would make one operation serve all nodes of a kind.
-  for (const char* name :
-       {"linear", "linear_group", "attention", "layer_norm", "convolution", "max_pool"}) {
+  for (const char* name : {"linear", "linear_group", "attention", "layer_norm", "convolution",
+                           "max_pool", "embedding"}) {
     torch::jit::registerOperator(
         torch::jit::Operator(kindOf(name), operationOf, c10::AliasAnalysisKind::PURE_FUNCTION));
   }
+  torch::jit::registerOperator(
+      torch::jit::Operator(kindOf("views"), operationOf, c10::AliasAnalysisKind::CONSERVATIVE));
   auto type = c10::ClassType::create("torchlink.Step", {});
   type->addAttribute("step", c10::CapsuleType::get());
   return type;
@@ -67,14 +69,18 @@ Step::~Step() { releaseBuffers(); }
 
 Node* insertStep(const char* name, std::shared_ptr<Step> step,
                  at::ArrayRef<torch::jit::Value*> inputs, Node* before, std::size_t outputs) {
+  Node* node = before->owningGraph()->create(kindOf(name), inputs, outputs);
+  setStep(node, std::move(step));
+  node->copyMetadata(before);
+  return node->insertBefore(before);
+}
+
+void setStep(Node* node, std::shared_ptr<Step> step) {
   static const c10::ClassTypePtr type = registerSteps();
   // A graph with a bare capsule in it could not be printed.
   auto object = c10::ivalue::Object::create(c10::StrongTypePtr(nullptr, type), 1);
   object->setSlot(0, c10::IValue::make_capsule(c10::make_intrusive<Holder>(std::move(step))));
-  Node* node = before->owningGraph()->create(kindOf(name), inputs, outputs);
   node->ival_(stepAttribute(), std::move(object));
-  node->copyMetadata(before);
-  return node->insertBefore(before);
 }
 
 bool isStep(const Node* node) { return node->hasAttribute(stepAttribute()); }

@@ -26,14 +26,28 @@ class Step {
   Step& operator=(const Step&) = delete;
   virtual ~Step();
 
-  /// Replaces the node's inputs by its outputs, which are tensors in new memory.
+  /// Replaces the node's inputs by its outputs, which are tensors.
   virtual void run(Stack& stack) const = 0;
+
+  /// Returns whether its outputs are in new memory.
+  virtual bool isFresh() const { return true; }
+
+  /// Returns whether each row of its one output, along the last dimension, depends only on the same
+  /// row of its one or two inputs.
+  virtual bool isRowWise() const { return false; }
 };
+
+inline void replaceInputs(Stack& stack, std::size_t count, at::Tensor output) {
+  stack.resize(stack.size() - count + 1);
+  stack.back() = std::move(output);
+}
 
 /// Inserts a node of the kind tuned::<name>, which takes its source range from `before`.
 torch::jit::Node* insertStep(const char* name, std::shared_ptr<Step> step,
                              at::ArrayRef<torch::jit::Value*> inputs, torch::jit::Node* before,
                              std::size_t outputs = 1);
+
+void setStep(torch::jit::Node* node, std::shared_ptr<Step> step);
 
 bool isStep(const torch::jit::Node* node);
 

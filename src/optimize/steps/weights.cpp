@@ -2,13 +2,14 @@
 
 #include <ATen/ATen.h>
 #include <ATen/Parallel.h>
-#include <c10/core/CPUAllocator.h>
+#include <c10/core/impl/alloc_cpu.h>
 
 #include <algorithm>
 #include <array>
 #include <map>
 #include <mutex>
 
+#include "core/platform.h"
 #include "optimize/steps/buffers.h"
 #include "optimize/steps/step.h"
 
@@ -18,6 +19,12 @@ namespace {
 /// The matrices that are packed now, by the memory that they came from.
 class Registry {
  public:
+  /// Never destroyed, like everything that a load on another thread may use during an exit.
+  static Registry& instance() {
+    static auto* const registry = new Registry;
+    return *registry;
+  }
+
   std::shared_ptr<const PackedWeights> find(const at::Tensor& matrix) {
     const std::lock_guard lock(mutex_);
     const auto entry = entries_.find(keyOf(matrix));
@@ -56,26 +63,55 @@ std::int64_t padded(std::int64_t columns) {
   return at::divup(columns, bestKernels()->lanes) * bestKernels()->lanes;
 }
 
-PackedWeights::PackedWeights(const at::Tensor& matrix)
+std::shared_ptr<float> WeightMemory::allocate(std::int64_t floats) {
+  constexpr std::size_t smallest = std::size_t{256} << 10;
+  constexpr std::size_t hugePage = std::size_t{2} << 20;
+  // Pages past the last weight are never touched, and so take no memory.
+  constexpr std::size_t blockBytes = std::size_t{64} << 20;
+  const std::size_t bytes = at::divup(floats, 16) * 64;
+  if (bytes < smallest) {
+    return {static_cast<float*>(c10::alloc_cpu(bytes)), c10::free_cpu};
+  }
+  if (bytes > left_) {
+    if (block_) {
+      platform::releaseFreeMemory();  // The weights that the last block replaced.
+    }
+    left_ = std::max(bytes, blockBytes) + hugePage;
+    block_.reset(c10::alloc_cpu(left_), c10::free_cpu);
+    next_ = block_.get();
+    std::align(hugePage, bytes, next_, left_);
+    platform::preferHugePages({static_cast<std::byte*>(next_), left_});
+  }
+  std::shared_ptr<float> part(block_, static_cast<float*>(next_));
+  next_ = static_cast<std::byte*>(next_) + bytes;
+  left_ -= bytes;
+  return part;
+}
+
+PackedWeights::PackedWeights(const at::Tensor& matrix, WeightMemory& memory)
     : columns_(matrix.size(0)),
       depth_(matrix.size(1)),
       panels_(at::divup(columns_, bestKernels()->panel)),
-      data_(c10::GetCPUAllocator()->allocate(padded(columns_) * depth_ * sizeof(float))) {
+      data_(memory.allocate(padded(columns_) * depth_)) {
   const kernels::Matrix source{floatsOf(matrix), depth_, columns_, matrix.stride(1),
                                matrix.stride(0)};
   at::parallel_for(0, panels_, at::divup(1024, depth_), [&](std::int64_t begin, std::int64_t end) {
-    bestKernels()->pack(source, {begin, end}, static_cast<float*>(data_.get()));
+    bestKernels()->pack(source, {begin, end}, data_.get());
   });
 }
 
-std::shared_ptr<const PackedWeights> PackedWeights::shared(const at::Tensor& matrix) {
-  static auto* const registry = new Registry;
-  auto packed = registry->find(matrix);
+std::shared_ptr<const PackedWeights> PackedWeights::shared(const at::Tensor& matrix,
+                                                           WeightMemory& memory) {
+  auto packed = find(matrix);
   if (!packed) {
-    packed = std::make_shared<const PackedWeights>(matrix);
-    registry->add(matrix, packed);
+    packed = std::make_shared<const PackedWeights>(matrix, memory);
+    Registry::instance().add(matrix, packed);
   }
   return packed;
+}
+
+std::shared_ptr<const PackedWeights> PackedWeights::find(const at::Tensor& matrix) {
+  return Registry::instance().find(matrix);
 }
 
 bool PackedWeights::isCompact(const at::Tensor& matrix) {
@@ -86,17 +122,20 @@ bool PackedWeights::isCompact(const at::Tensor& matrix) {
          std::max<std::int64_t>(stored / 4, 1 << 16);
 }
 
+void PackedWeights::copyColumn(std::int64_t column, float* to) const {
+  const std::int64_t panel = bestKernels()->panel;
+  const std::int64_t first = column / panel * panel;
+  const std::int64_t width = std::min(panel, padded(columns_ - first));
+  const float* from = data() + first * depth_ + (column - first);
+  for (std::int64_t k = 0; k < depth_; ++k) {
+    to[k] = from[k * width];
+  }
+}
+
 at::Tensor PackedWeights::unpack() const {
   at::Tensor matrix = at::empty({columns_, depth_}, at::kFloat);
-  auto* to = matrix.mutable_data_ptr<float>();
-  const std::int64_t panel = bestKernels()->panel;
   for (std::int64_t column = 0; column < columns_; ++column) {
-    const std::int64_t first = column / panel * panel;
-    const std::int64_t width = std::min(panel, padded(columns_ - first));
-    const float* from = data() + first * depth_ + (column - first);
-    for (std::int64_t k = 0; k < depth_; ++k) {
-      *to++ = from[k * width];
-    }
+    copyColumn(column, matrix.mutable_data_ptr<float>() + column * depth_);
   }
   return matrix;
 }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "optimize/steps/product.h"
+#include "optimize/steps/winograd.h"
 
 namespace torchlink::kernels {
 namespace {
@@ -179,6 +180,44 @@ TEST_P(KernelTest, ConvolvesUnderAnyWindow) {
   }
 }
 
+TEST_P(KernelTest, ConvolvesInWinogradsTiles) {
+  for (int round = 0; round < 30; ++round) {
+    SCOPED_TRACE(round);
+    const auto axis = [&] {
+      const Size size = between(16, 30);
+      const Size padding = between(0, 2);
+      return Axis{size, size + 2 * padding - 2, 3, 1, padding, 1};
+    };
+    const Window window{axis(), axis()};
+    const auto [y, x] = window;
+    const Size channels = 16 * between(2, 6);
+    const Size columns = 16 * between(2, 6);
+    const at::Tensor input = at::randn({2, y.input, x.input, channels});
+    const at::Tensor weight = at::randn({columns, 3, 3, channels}) / std::sqrt(9 * channels);
+    const at::Tensor zeros = at::zeros({channels});
+    const at::Tensor bias = at::randn({columns});
+    const at::Tensor residual = at::randn({2, y.output, x.output, columns});
+    const at::Tensor output = at::empty_like(residual);
+    Product product = productOf(input, {}, output, anyActivation());
+    product.window = &window;
+    product.zeros = floats(zeros);
+    product.bias = floats(bias);
+    product.residual = floats(residual);
+    optimizer::WeightMemory memory;
+    const optimizer::WinogradWeights winograd(weight.flatten(1), isa(), memory);
+    ASSERT_TRUE(winograd.convolve(product, 2));
+
+    const auto planar = [](const at::Tensor& t) { return t.permute({0, 3, 1, 2}).to(at::kDouble); };
+    const at::Tensor sums =
+        at::conv2d(planar(input), planar(weight), bias.to(at::kDouble), 1, {y.padding, x.padding});
+    ASSERT_TRUE(near(planar(output),
+                     optimizer::activate(product.activation, sums + planar(residual)), 5e-5));
+
+    input.view(-1)[between(0, input.numel() - 1)] = flip() ? NAN : infinity;
+    ASSERT_FALSE(winograd.convolve(product, 2));
+  }
+}
+
 TEST_P(KernelTest, ConvolvesAndPoolsEachChannelAlone) {
   for (int round = 0; round < 120; ++round) {
     SCOPED_TRACE(round);
@@ -236,7 +275,9 @@ TEST_P(KernelTest, AttendsUnderEveryKindOfMask) {
         .output = floats(output),
         .queryPitch = depth + 1,
         .keyPitch = depth + 2,
+        .keyStep = 1,
         .valuePitch = depth + 3,
+        .valueStep = 1,
         .outputPitch = depth,
         .keys = keys,
         .depth = depth,
