@@ -23,4 +23,4 @@ add_custom_target(check-windows
   COMMAND "${CMAKE_COMMAND}" -E env ${environment}
           "${Python_EXECUTABLE}" -m pytest -q -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}/windows"
   USES_TERMINAL VERBATIM)
-add_dependencies(check-windows jars requirements-test)
+add_dependencies(check-windows jars torchlink_python requirements-test)

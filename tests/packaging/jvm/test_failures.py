@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 import torch
-from packages import JDK, PLATFORM, TORCH, artifact, path_list, run
+from packages import JDK, PLATFORM, TORCH, artifact, isolated, path_list, run
 
 SERIES = ".".join(torch.__version__.split(".")[:2])
 
@@ -69,6 +69,12 @@ def test_a_wrong_setting_is_not_passed_over_for_the_jars(launcher, folder):
 def test_a_missing_dependency(launcher, folder):
     (folder / "libtorch_cpu.so").symlink_to(TORCH / "lib" / "libtorch_cpu.so")
     failure(launcher("own", cache=folder, libtorch=folder), folder / "libtorch_cpu.so", "libc10.so")
+
+
+def test_a_libtorch_on_a_noexec_file_system(launcher, folder, warm_cache):
+    library = compile_libtorch(folder, reporting(SERIES))
+    command = [*isolated(noexec=[folder]), *launcher("own", cache=warm_cache, libtorch=folder)]
+    assert "noexec" in failure(command, library).splitlines()[-1]
 
 
 def test_another_processor(launcher, folder):

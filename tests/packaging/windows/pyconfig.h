@@ -9,7 +9,7 @@
 #define Py_ENABLE_SHARED
 #define HAVE_DECLSPEC_DLL
 #define HAVE_ERRNO_H
-#define HAVE_SSIZE_T
+#define HAVE_SSIZE_T 1
 #define HAVE_STDDEF_H
 #define HAVE_SYS_TYPES_H
 #define SIZEOF_INT 4

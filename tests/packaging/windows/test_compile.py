@@ -49,5 +49,5 @@ def test_the_java_binding_exports_its_entry_points_and_imports_no_data(tmp_path)
 def test_the_python_binding_exports_its_entry_point(tmp_path):
     headers = shutil.copytree(sysconfig.get_path("include"), tmp_path / "python")
     shutil.copy(Path(__file__).with_name("pyconfig.h"), headers)
-    compile_binding("python", tmp_path, "-isystem", headers)
+    compile_binding("python", tmp_path, "-isystem", headers, "-Wno-unused-parameter")
     assert any(name.startswith("PyInit_") for name in exports_of(tmp_path))

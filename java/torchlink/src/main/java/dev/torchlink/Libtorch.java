@@ -102,6 +102,9 @@ final class Libtorch {
 
   /** Returns what to do about a message of the dynamic linker. */
   static String fixFor(String error) {
+    if (error.contains("failed to map segment")) {
+      return "move the library, or with -Dtorchlink.cache the cache, off the noexec file system.";
+    }
     if (!isAboutRuntime(error)) {
       return usualFix();
     }
