@@ -16,14 +16,14 @@
 %ignore torchlink::Module::callInterruptibly;
 %ignore torchlink::Module::callAsync;
 %ignore torchlink::Module::cancelPending;
-%ignore torchlink::Module::profile;
-%ignore torchlink::Module::stats;
 %nodefaultctor;
 
 %include "torchlink/dtype.h"
 %include "torchlink/tensor.h"
 %include "torchlink/value.h"
 %include "torchlink/signature.h"
+%include "torchlink/stats.h"
+%include "torchlink/profile.h"
 %include "torchlink/module.h"
 %include "torchlink/files.h"
 %include "torchlink/runtime.h"

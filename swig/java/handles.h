@@ -13,10 +13,7 @@
 #include <variant>
 #include <vector>
 
-#include "torchlink/module.h"
-#include "torchlink/signature.h"
-#include "torchlink/tensor.h"
-#include "torchlink/value.h"
+#include "torchlink/torchlink.h"
 
 namespace torchlink::jni {
 
@@ -26,7 +23,8 @@ struct View {
   jweak buffer = nullptr;
 };
 
-using Object = std::variant<std::monostate, Tensor, Value, Module, Signature, Slot, View>;
+using Object = std::variant<std::monostate, Tensor, Value, Module, Signature, Slot, Stats, Profile,
+                            Call, View>;
 
 /// Returns a new handle, negative if a collection is due. Its low 26 bits are the entry's index.
 /// `hiddenBytes` stands for memory that the object holds and does not show.

@@ -52,6 +52,8 @@
 %closeable(Module)
 %description(Signature)
 %description(Slot)
+%description(Stats)
+%description(Profile)
 %utility(Torchlink)
 %utility(TensorFiles)
 

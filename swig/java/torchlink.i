@@ -12,6 +12,7 @@
 #include "java/arrays.h"
 #include "java/budget.h"
 #include "java/buffers.h"
+#include "java/calls.h"
 #include "java/errors.h"
 #include "java/handles.h"
 #include "java/values.h"
@@ -61,5 +62,6 @@ import java.util.Optional;
 %include "java/buffers.i"
 %include "java/bytes.i"
 %include "java/values.i"
+%include "java/calls.i"
 
 %include "api.i"

@@ -33,7 +33,6 @@
 }
 
 %written("Object...", WRITE_ALL, const std::vector<torchlink::Value>&, std::vector<torchlink::Value>)
-%typemap(jstype) const std::vector<torchlink::Value>& positional "List<?>"
 %typemap(in) std::vector<torchlink::Value> { GUARDED($1 = tl::jni::toValues(jenv, $input)) }
 %typemap(in) const std::vector<torchlink::Value>& (std::vector<tl::Value> values) {
   GUARDED(values = tl::jni::toValues(jenv, $input))
@@ -85,13 +84,4 @@
     return PlainObjects.of(this);
   }
 %}
-}
-
-// Varargs must come last, so this one takes a list.
-%ignore torchlink::Module::callMixed(const std::vector<Value>&, const Value&) const;
-%extend torchlink::Module {
-  /// Runs the model on some arguments given by position and the others by name.
-  Value callMixed(JNIEnv*, const std::vector<Value>& positional, const Value& keywords) const {
-    return $self->callMixed(positional, keywords);
-  }
 }

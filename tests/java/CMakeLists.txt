@@ -27,12 +27,17 @@ add_custom_command(OUTPUT "${classes}.stamp"
 add_custom_target(java-tests ALL DEPENDS "${classes}.stamp")
 add_dependencies(java-tests jars)
 
+file(GLOB recent_jdks /usr/lib/jvm/*-2[1-9]*)
+find_program(TORCHLINK_RECENT_JAVA java PATHS ${recent_jdks} PATH_SUFFIXES bin NO_DEFAULT_PATH
+             DOC "Java 21 or later, for the test of virtual threads")
+
 # The locale lets the JVM name files with emoji.
 set(java "${CMAKE_COMMAND}" -E env "TORCHLINK_CASES=${TORCHLINK_CASES}" LC_ALL=C.UTF-8
   "${Java_JAVA_EXECUTABLE}" -Xcheck:jni -ea --enable-native-access=ALL-UNNAMED -cp "${class_path}"
   "-XX:ErrorFile=${CMAKE_CURRENT_BINARY_DIR}/hs_err_%p.log"
   "-Dtorchlink.libtorch=${TORCHLINK_TORCH_DIR}"
   "-Dtorchlink.cache=${CMAKE_CURRENT_BINARY_DIR}/cache"
+  "-Drecent.java=${TORCHLINK_RECENT_JAVA}"
   "-Dapi.listing=${CMAKE_CURRENT_SOURCE_DIR}/api.txt")
 set(junit_run ${java} org.junit.platform.console.ConsoleLauncher execute
   "--scan-classpath=${classes}" --fail-if-no-tests --disable-banner --disable-ansi-colors

@@ -21,6 +21,7 @@ import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -118,6 +119,8 @@ class ApiTest extends Fixture {
     }
     return Stream.of(
             "text",
+            1,
+            Duration.ZERO,
             List.of(),
             Map.of(),
             direct(1),

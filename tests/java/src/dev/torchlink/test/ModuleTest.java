@@ -169,7 +169,7 @@ class ModuleTest extends Fixture {
   @Test
   void aModelsErrorKeepsItsTextAndItsTraceback() throws IOException {
     try (Module greet = typed("greet")) {
-      TorchException error = refused(TorchException.class, () -> greet.call("!🙂\0z"), "!🙂");
+      TorchException error = refused(TorchException.class, () -> greet.call("!🙂\0z"), "!🙂\0z");
       assertTrue(error.getMessage().lines().count() > 1, error.getMessage());
       assertEquals("well", greet.call("well").toText());
     }

@@ -3,6 +3,7 @@ package dev.torchlink.test;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
@@ -25,6 +26,7 @@ class ProcessTest {
   private static final String[] IDLE_HEAP = {"-Xms4g", "-Xmx4g", "-Xmn3g"};
 
   @TempDir Path folder;
+  private String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
 
   @ParameterizedTest
   @ValueSource(ints = {0, 3, 20, 100})
@@ -67,6 +69,16 @@ class ProcessTest {
   }
 
   @Test
+  void virtualThreadsAndRedeploysWorkOnARecentJava() throws Exception {
+    if (Runtime.version().feature() < 21) {
+      java = System.getProperty("recent.java");
+      assumeTrue(Files.exists(Path.of(java)), "no Java 21 or later: set TORCHLINK_RECENT_JAVA");
+    }
+    run("virtual", 0);
+    run("redeploy", 0);
+  }
+
+  @Test
   void aLoadedLibraryGivesModelsItsOperators() throws Exception {
     run("operators", 0);
   }
@@ -78,7 +90,7 @@ class ProcessTest {
 
   private String run(String trial, int exitCode, String... options) throws Exception {
     List<String> command = new ArrayList<>();
-    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    command.add(java);
     command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
     command.addAll(List.of(options));
     Path crash = folder.resolve("hs_err.log");

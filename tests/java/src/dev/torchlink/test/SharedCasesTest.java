@@ -10,6 +10,7 @@ import dev.torchlink.Module;
 import dev.torchlink.Options;
 import dev.torchlink.Tensor;
 import dev.torchlink.TorchException;
+import dev.torchlink.TorchTimeoutException;
 import dev.torchlink.Value;
 import dev.torchlink.ValueKind;
 import java.io.IOException;
@@ -19,6 +20,7 @@ import java.lang.reflect.Modifier;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
@@ -41,15 +43,26 @@ import org.junit.jupiter.params.provider.MethodSource;
 class SharedCasesTest extends Fixture {
   private static final Map<String, Class<? extends Throwable>> ERRORS =
       Map.of(
-          "invalid_argument", IllegalArgumentException.class,
-          "wrong_type", IllegalArgumentException.class,
-          "out_of_range", IndexOutOfBoundsException.class,
-          "missing_key", NoSuchElementException.class,
-          "invalid_state", IllegalStateException.class,
-          "file_not_found", NoSuchFileException.class,
-          "io", IOException.class,
-          "model", TorchException.class,
-          "out_of_memory", OutOfMemoryError.class);
+          "invalid_argument",
+          IllegalArgumentException.class,
+          "wrong_type",
+          IllegalArgumentException.class,
+          "out_of_range",
+          IndexOutOfBoundsException.class,
+          "missing_key",
+          NoSuchElementException.class,
+          "invalid_state",
+          IllegalStateException.class,
+          "file_not_found",
+          NoSuchFileException.class,
+          "io",
+          IOException.class,
+          "model",
+          TorchException.class,
+          "timeout",
+          TorchTimeoutException.class,
+          "out_of_memory",
+          OutOfMemoryError.class);
 
   static List<String> names() throws IOException {
     String filter = Objects.requireNonNullElse(System.getenv("TORCHLINK_CASE_FILTER"), "");
@@ -135,8 +148,19 @@ class SharedCasesTest extends Fixture {
             case "threads" -> options.threads((int) value.toLong());
             case "optimize" -> options.optimize(value.toBool());
             case "allow_native_code" -> options.allowNativeCode(value.toBool());
+            case "max_batch" -> options.maxBatch((int) value.toLong());
+            case "max_queue" -> options.maxQueue((int) value.toLong());
+            case "timeout" -> options.timeout(Duration.ofNanos(Math.round(value.toDouble() * 1e9)));
+            case "padding" -> padded(options, value);
             default -> throw new AssertionError("Options has no " + key);
           };
+    }
+    return options;
+  }
+
+  private static Options padded(Options options, Value padding) {
+    for (Object input : padding.keys()) {
+      options = options.pad((String) input, (Number) padding.get((String) input).toObject());
     }
     return options;
   }

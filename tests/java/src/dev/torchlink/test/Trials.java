@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.torchlink.DType;
 import dev.torchlink.Module;
+import dev.torchlink.Options;
 import dev.torchlink.Scope;
 import dev.torchlink.Tensor;
 import dev.torchlink.Torchlink;
@@ -24,6 +25,9 @@ import java.util.List;
 import java.util.Random;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
@@ -47,6 +51,7 @@ final class Trials {
       case "forget" -> forget();
       case "close" -> close();
       case "redeploy" -> redeploy();
+      case "virtual" -> virtual();
       case "operators" -> operators();
       case "unloadable" -> unloadable();
       default -> throw new AssertionError(arguments[0]);
@@ -54,6 +59,7 @@ final class Trials {
   }
 
   private static void keepBusy() throws Exception {
+    ServingTest.spin(new Options()).callAsync(Tensor.ones(1), -1);
     Module model = Module.load(Fixture.mlpFile());
     Path traced = Fixture.mlpFile().resolveSibling("mlp.pt");
     List<Callable<AutoCloseable>> tasks =
@@ -61,6 +67,7 @@ final class Trials {
             () -> Module.load(Fixture.mlpFile()),
             () -> Module.load(traced),
             () -> model.forward(Tensor.ones(1, 64)),
+            () -> model.callAsync(Tensor.ones(1, 64)).get(),
             () -> model.forward(Tensor.ones(4096, 64)),
             () -> Tensor.of(new float[1 << 20], -1).softmax());
     CountDownLatch started = new CountDownLatch(tasks.size());
@@ -208,6 +215,7 @@ final class Trials {
         Tensor input = Tensor.wrap(Fixture.direct(new float[64]), DType.FLOAT32, 1, 64);
         KEPT.addAll(List.of(model, scope.keep(input), model.forward(input).asByteBuffer()));
         assertThrows(IllegalArgumentException.class, () -> model.call("text"));
+        model.callAsync(input).join();
         return Tensor.full(new long[] {16 * MIB}, 7).asByteBuffer();
       } catch (IOException error) {
         throw new AssertionError(error);
@@ -246,6 +254,32 @@ final class Trials {
       survivors.add((ByteBuffer) ((Supplier<?>) application).get());
       return new WeakReference<>(loader);
     }
+  }
+
+  private static void virtual() throws Exception {
+    var threads =
+        (ExecutorService) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
+    try (Module model = ServingTest.spin(new Options().maxBatch(16))) {
+      List<Future<?>> callers = new ArrayList<>();
+      for (int i = 0; i < 1000; i++) {
+        int number = i;
+        Runnable caller =
+            () -> {
+              // The scope must follow the thread from one carrier to another.
+              try (Scope scope = Scope.open()) {
+                Tensor input = Tensor.full(new long[] {1, 1}, number);
+                try (Value first = model.callAsync(input, 10).join()) {
+                  assertEquals(number + 2, model.call(first, 10).toTensor().toFloatArray()[0]);
+                }
+              }
+            };
+        callers.add(threads.submit(caller));
+      }
+      for (Future<?> caller : callers) {
+        caller.get();
+      }
+    }
+    assertEquals(0, Torchlink.liveHandles());
   }
 
   private static void operators() throws IOException {

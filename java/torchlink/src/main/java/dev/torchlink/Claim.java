@@ -47,14 +47,15 @@ final class Claim extends PhantomReference<Object> {
     return claim;
   }
 
-  void release() {
-    // The place is emptied first: once the handle is released, its index may be handed out again.
-    if (chunk.compareAndSet(position(), this, null)) {
-      Binding.release(handle);
-    }
+  /**
+   * Returns true to one caller, who must then release the handle. It goes in that order because a
+   * released handle's index may be handed out again.
+   */
+  boolean withdraw() {
+    return chunk.compareAndSet(position(), this, null);
   }
 
-  boolean isReleased() {
+  boolean isWithdrawn() {
     return chunk.get(position()) != this;
   }
 
@@ -96,8 +97,8 @@ final class Claim extends PhantomReference<Object> {
       AtomicReferenceArray<Claim> chunk = CHUNKS.get(number);
       for (int i = 0; chunk != null && i < CHUNK; i++) {
         Claim claim = chunk.get(i);
-        if (claim != null && claim.refersTo(null)) {
-          claim.release();
+        if (claim != null && claim.refersTo(null) && claim.withdraw()) {
+          Binding.release(claim.handle);
         }
       }
     }

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.NoSuchFileException;
 import java.util.NoSuchElementException;
+import java.util.concurrent.CancellationException;
 import java.util.function.Supplier;
 
 /** Makes the exception for each kind of failure. */
@@ -18,7 +19,10 @@ final class Errors {
     FILE_NOT_FOUND,
     IO,
     MODEL,
-    OUT_OF_MEMORY
+    OUT_OF_MEMORY,
+    TIMEOUT,
+    CANCELLED,
+    QUEUE_FULL
   }
 
   private Errors() {}
@@ -36,6 +40,9 @@ final class Errors {
           case IO -> new IOException(message);
           case MODEL -> new TorchException(message);
           case OUT_OF_MEMORY -> new OutOfMemoryError(message);
+          case TIMEOUT -> new TorchTimeoutException(message);
+          case CANCELLED -> new CancellationException(message);
+          case QUEUE_FULL -> new QueueFullException(message);
         };
     return error instanceof IOException io && !declaresIo
         ? new UncheckedIOException(message, io)

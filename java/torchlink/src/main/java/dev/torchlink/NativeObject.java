@@ -25,17 +25,24 @@ public abstract sealed class NativeObject implements AutoCloseable permits Tenso
   }
 
   /**
-   * Lets go of the native memory. Calls that are running finish; later ones throw {@link
-   * IllegalStateException}. Any thread may close an object, any number of times.
+   * Lets go of the native memory. Blocking calls that are running finish, a module's async calls
+   * fail, and later ones throw {@link IllegalStateException}. Any thread may close an object, any
+   * number of times.
    */
   @Override
   public final void close() {
-    claim.release();
+    if (claim.withdraw()) {
+      beforeRelease();
+      Binding.release(swigCPtr);
+    }
   }
+
+  /** What closing does and being collected does not. The handle is still valid. */
+  void beforeRelease() {}
 
   /** Returns whether this object has been closed. */
   public final boolean isClosed() {
-    return claim.isReleased();
+    return claim.isWithdrawn();
   }
 
   static long[] handlesOf(Tensor[] tensors, String name) {

@@ -1,6 +1,7 @@
 package dev.torchlink;
 
 import java.io.Serializable;
+import java.time.Duration;
 import java.util.Map;
 import java.util.TreeMap;
 
@@ -35,6 +36,34 @@ public final class Options implements Serializable {
   /** Sets whether a compiled (AOTInductor) package, which holds native code, may load. */
   public Options allowNativeCode(boolean allowNativeCode) {
     return with("allow_native_code", allowNativeCode);
+  }
+
+  /**
+   * Sets the most rows that concurrent calls may be joined into; 1, the default, for no batching.
+   */
+  public Options maxBatch(int rows) {
+    return with("max_batch", rows);
+  }
+
+  /** Sets the number that pads an input, so that calls of different lengths can share a batch. */
+  public Options pad(String input, Number value) {
+    TreeMap<Object, Object> padding = new TreeMap<>();
+    if (settings.get("padding") instanceof Map<?, ?> earlier) {
+      padding.putAll(earlier);
+    }
+    padding.put(Errors.nonNull(input, "input"), Errors.nonNull(value, "value"));
+    return with("padding", padding);
+  }
+
+  /** Sets the most calls that may wait for their turn, 1024 by default. One more is refused. */
+  public Options maxQueue(int calls) {
+    return with("max_queue", calls);
+  }
+
+  /** Sets how long a call may take, waiting included; zero, the default, for no limit. */
+  public Options timeout(Duration timeout) {
+    return with(
+        "timeout", Errors.nonNull(timeout, "timeout").getSeconds() + timeout.getNano() / 1e9);
   }
 
   /** Returns whether the other options have the same settings set, to the same values. */
