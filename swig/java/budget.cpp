@@ -108,6 +108,14 @@ bool isOverBudget() noexcept {
   return countedBytes() > budget().limit.load(std::memory_order_relaxed);
 }
 
+bool beginCollection() noexcept {
+  const bool due = isOverBudget();
+  if (due) {
+    budget().limit.store(INT64_MIN, std::memory_order_relaxed);
+  }
+  return due;
+}
+
 void renewBudget() noexcept {
   const std::int64_t live = countedBytes();
   budget().limit.store(live + std::max(leastHeadroom, live), std::memory_order_relaxed);

@@ -51,6 +51,10 @@ std::int64_t countedBytes() noexcept;
 
 bool isOverBudget() noexcept;
 
+/// Returns whether a collection is due, and if so leaves no budget until it is renewed. Otherwise
+/// threads would go on allocating as the sweep frees memory, and their garbage would count as live.
+bool beginCollection() noexcept;
+
 /// Sets the budget some way above what has survived a collection. It grows with the live memory,
 /// so a program that closes its tensors soon stops meeting it.
 void renewBudget() noexcept;

@@ -83,7 +83,7 @@ static void release(JNIEnv* env, std::int64_t handle) {
   tl::jni::deleteDroppedReferences(env);
 }
 static void deleteDroppedReferences(JNIEnv* env) { tl::jni::deleteDroppedReferences(env); }
-static bool isOverBudget() { return tl::jni::isOverBudget(); }
+static bool beginCollection() { return tl::jni::beginCollection(); }
 static void renewBudget() { tl::jni::renewBudget(); }
 %}
 

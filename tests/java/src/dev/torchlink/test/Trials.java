@@ -30,7 +30,6 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.function.Supplier;
-import java.util.stream.IntStream;
 
 /** The programs that {@link ProcessTest} runs. */
 final class Trials {
@@ -176,19 +175,33 @@ final class Trials {
       }
       tensor.close();
     }
-    // And from threads that are nearly always inside a copy, which holds up the collector.
+    long growth = memory("VmHWM") - before;
+    assertTrue(growth < 1024 * MIB, "grew by " + growth + " bytes");
+    forgetWhileCopying();
+  }
+
+  /**
+   * These threads are nearly always inside a copy, which holds up the collector. Resident memory
+   * would also count what malloc keeps back for each of them.
+   */
+  private static void forgetWhileCopying() throws Exception {
     float[] data = new float[(int) (2 * MIB)];
+    Runnable copy =
+        () -> {
+          for (int i = 0; i < 128; i++) {
+            Tensor.of(data, -1);
+            long live = Torchlink.liveBytes();
+            assertTrue(live < 512 * MIB, live + " bytes are live");
+          }
+        };
     List<FutureTask<?>> copiers = new ArrayList<>();
     for (int i = 0; i < 4; i++) {
-      copiers.add(
-          new FutureTask<>(() -> IntStream.range(0, 128).forEach(j -> Tensor.of(data, -1)), null));
+      copiers.add(new FutureTask<>(copy, null));
       new Thread(copiers.get(i)).start();
     }
     for (FutureTask<?> copier : copiers) {
       copier.get();
     }
-    long growth = memory("VmHWM") - before;
-    assertTrue(growth < 1024 * MIB, "grew by " + growth + " bytes");
   }
 
   private static void close() {

@@ -2,7 +2,6 @@ package dev.torchlink;
 
 import java.lang.ref.PhantomReference;
 import java.lang.ref.WeakReference;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.concurrent.locks.LockSupport;
 
@@ -20,11 +19,18 @@ final class Claim extends PhantomReference<Object> {
 
   private static final AtomicReferenceArray<AtomicReferenceArray<Claim>> CHUNKS =
       new AtomicReferenceArray<>(HANDLES / CHUNK);
-  private static final AtomicInteger CHUNK_COUNT = new AtomicInteger();
   private static final Object COLLECTING = new Object();
+  private static volatile int chunkCount;
 
   @SuppressWarnings("unused") // It runs for as long as it is reachable.
-  private static final AfterCollection SWEEPER = new AfterCollection(Claim::sweep);
+  private static final AfterCollection SWEEPER =
+      new AfterCollection(
+          new Runnable() { // The first lambda would add 10 ms to a program's start.
+            @Override
+            public void run() {
+              sweep();
+            }
+          });
 
   private final long handle;
   private final AtomicReferenceArray<Claim> chunk;
@@ -64,15 +70,17 @@ final class Claim extends PhantomReference<Object> {
   }
 
   private static AtomicReferenceArray<Claim> addChunk(int number) {
-    CHUNKS.compareAndSet(number, null, new AtomicReferenceArray<>(CHUNK));
-    CHUNK_COUNT.accumulateAndGet(number + 1, Math::max);
-    return CHUNKS.get(number);
+    synchronized (CHUNKS) {
+      chunkCount = Math.max(chunkCount, number + 1);
+      CHUNKS.compareAndSet(number, null, new AtomicReferenceArray<>(CHUNK));
+      return CHUNKS.get(number);
+    }
   }
 
   /** Other threads that allocate wait here too, so that none outruns the collector. */
   private static void collect() {
     synchronized (COLLECTING) {
-      if (Binding.isOverBudget()) {
+      if (Binding.beginCollection()) {
         requestCollection();
         sweep();
         Binding.renewBudget();
@@ -93,7 +101,7 @@ final class Claim extends PhantomReference<Object> {
 
   /** One at a time, so that all the garbage is gone when a sweep returns. */
   private static synchronized void sweep() {
-    for (int number = CHUNK_COUNT.get() - 1; number >= 0; number--) {
+    for (int number = chunkCount - 1; number >= 0; number--) {
       AtomicReferenceArray<Claim> chunk = CHUNKS.get(number);
       for (int i = 0; chunk != null && i < CHUNK; i++) {
         Claim claim = chunk.get(i);
