@@ -38,5 +38,8 @@ function(torchlink_add_benchmark target suite)
 endfunction()
 
 torchlink_add_benchmark(bench models)
+torchlink_add_benchmark(bench-serving serving)
 torchlink_add_benchmark(bench-tensors tensors)
 torchlink_add_benchmark(bench-startup startup)
+torchlink_add_benchmark(bench-python python)
+add_dependencies(bench-python cases-minilm)

@@ -18,6 +18,7 @@ ENVIRONMENT = os.environ | {
     "OPT_OUT_TRACKING": "true",
     "DJL_OFFLINE": "true",
     "ORT_DISABLE_TELEMETRY": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
     "DJL_CACHE_DIR": str(FOLDER / "cache" / "djl"),
     # JavaCPP's OpenBLAS threads fight with libtorch's.
     "OPENBLAS_NUM_THREADS": "1",
@@ -55,11 +56,14 @@ class Build:
         if name == "cpp":
             return [self.paths["worker"]]
         if name == "python":
-            site = f"PYTHONPATH={self.paths['python_path']}"
-            return ["env", site, sys.executable, str(HERE / "worker.py")]
+            return self.python("worker.py")
         engine = ENGINES[name]
         jars = self._fetch(name) if engine.is_peer else self.paths["class_path"]
         return self.java(engine.main_class, jars, f"-Dbench.threads={threads}")
+
+    def python(self, script: str) -> list[str]:
+        site = f"PYTHONPATH={self.paths['python_path']}"
+        return ["env", site, sys.executable, str(HERE / script)]
 
     def java(self, main_class: str, jars: str = "", *flags: str) -> list[str]:
         """Compiles a class, and those that it uses, and returns what runs it."""

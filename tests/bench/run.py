@@ -10,12 +10,21 @@ import sys
 from pathlib import Path
 
 import suite_models
+import suite_python
+import suite_serving
 import suite_startup
 import suite_tensors
 from engines import CORES, ENGINES, ROOT, Build
 from report import update_docs
 
-SUITES = {"models": suite_models, "tensors": suite_tensors, "startup": suite_startup}
+SUITES = {
+    "models": suite_models,
+    "serving": suite_serving,
+    "tensors": suite_tensors,
+    "startup": suite_startup,
+    "python": suite_python,
+}
+MORE_PEERS = {"models": ["djl"], "startup": ["djl"], "tensors": ["djl", "javacpp"]}
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
@@ -35,9 +44,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     if min(options.seconds, options.turns, *options.threads) <= 0:
         parser.error("--seconds, --turns and --threads must be positive")
     if options.engines is None:
-        options.engines = ["java", "onnxruntime", "djl"]
-        if options.suite == "tensors":
-            options.engines.append("javacpp")
+        options.engines = ["java", "onnxruntime", *MORE_PEERS.get(options.suite, [])]
     elif "javacpp" in options.engines and options.suite != "tensors":
         parser.error("javacpp is timed on tensors only")
     return options

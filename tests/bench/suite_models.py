@@ -26,6 +26,7 @@ class Row:
     floor: float
     aim: float
     callers: int = 1
+    max_batch: int = 1
 
     def description(self) -> dict:
         return json.loads((MODELS / self.case / "case.json").read_text())
@@ -40,7 +41,7 @@ ROWS = {
     "vit": Row("ViT-B/16, 224 x 224", "vit", "vit", 1.1, 1.25),
     "mlp-callers": Row("MLP, 16 callers", "mlp", "mlp", 2.5, 4, 16),
     "minilm-callers": Row(
-        "MiniLM, 16 tokens, 16 callers, no batching", "minilm", "minilm-16", 1.6, 1.9, 16
+        "MiniLM, 16 tokens, 16 callers, batching", "minilm", "minilm-16", 1.6, 1.9, 16, 16
     ),
 }
 
@@ -53,7 +54,8 @@ def export(rows: list[Row]) -> None:
 def load(worker: Worker, row: Row) -> float:
     """Has the worker run the row's model once, and returns its error relative to PyTorch."""
     inputs = [f"{row.case}/{name}.npy" for name in row.description()["inputs"]]
-    output = np.array(worker.ask("load", row.model + ENGINES[worker.engine].suffix, *inputs))
+    file = row.model + ENGINES[worker.engine].suffix
+    output = np.array(worker.ask("load", file, row.max_batch, *inputs))
     expected = np.load(MODELS / row.case / "expected.npy").ravel()
     error = np.inf
     if output.shape == expected.shape:

@@ -27,8 +27,9 @@ struct Input {
 
 Task load(std::istream& words) {
   std::string file;
-  words >> file;
-  Module model = Module::load(Path(file));
+  Options options;
+  words >> file >> options.maxBatch;
+  const Module model = Module::load(Path(file), options);
   std::vector<Input> inputs;
   while (words >> file) {
     const Tensor input = TensorFiles::loadNpy(file);

@@ -11,8 +11,8 @@ import torchlink
 Task = Callable[[], np.ndarray]
 
 
-def load(file: str, *input_files: str) -> Task:
-    model = torchlink.Module.load(file)
+def load(file: str, max_batch: str, *input_files: str) -> Task:
+    model = torchlink.Module.load(file, max_batch=int(max_batch))
     inputs = [np.load(name) for name in input_files]
     return lambda: np.asarray(model(*inputs))
 

@@ -3,8 +3,11 @@
 Two versions of libtorch cannot share a process, and an idle engine's threads spin, so a worker is
 stopped whenever it has no command. It reads lines, and answers each with a line of numbers:
 
-    load MODEL INPUT.npy...       replaces the task "model", and answers with its output
-    time TASK SECONDS CALLERS     makes one untimed call, then answers with elapsed time / calls
+    load MODEL MAX_BATCH INPUT.npy...   replaces the task "model", and answers with its output
+    time TASK SECONDS CALLERS           makes one untimed call, and answers with elapsed / calls
+    serve IDS.npy CALLERS               from Java only; see Sentences.java
+
+Only Torchlink merges concurrent calls, so its peers ignore MAX_BATCH.
 """
 
 import signal

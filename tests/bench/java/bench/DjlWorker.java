@@ -29,7 +29,7 @@ final class DjlWorker extends Worker {
   }
 
   @Override
-  Task load(Path file, Input[] inputs) throws Exception {
+  Runner load(Path file, int maxBatch, Input[] example) throws Exception {
     if (model != null) {
       model.close();
     }
@@ -37,7 +37,7 @@ final class DjlWorker extends Worker {
     model.load(file.toAbsolutePath().getParent(), file.getFileName().toString());
     ParameterStore parameters = new ParameterStore(model.getNDManager(), false);
     // Calling the block spares DJL the cost of a Predictor and its translator.
-    return () -> {
+    return inputs -> {
       try (NDList tensors = new NDList(inputs.length)) {
         for (Input input : inputs) {
           tensors.add(tensorOf(input));

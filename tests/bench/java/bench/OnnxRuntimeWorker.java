@@ -21,7 +21,7 @@ final class OnnxRuntimeWorker extends Worker {
   }
 
   @Override
-  Task load(Path file, Input[] inputs) throws OrtException {
+  Runner load(Path file, int maxBatch, Input[] example) throws OrtException {
     if (session != null) {
       session.close();
     }
@@ -30,7 +30,7 @@ final class OnnxRuntimeWorker extends Worker {
       options.setIntraOpNumThreads(THREADS);
       session = environment.createSession(file.toString(), options);
     }
-    return () -> {
+    return inputs -> {
       Map<String, OnnxTensor> tensors = new HashMap<>();
       for (Input input : inputs) {
         tensors.put(input.name(), tensorOf(input));

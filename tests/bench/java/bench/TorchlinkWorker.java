@@ -1,6 +1,7 @@
 package bench;
 
 import dev.torchlink.Module;
+import dev.torchlink.Options;
 import dev.torchlink.Tensor;
 import java.nio.file.Path;
 
@@ -13,12 +14,19 @@ final class TorchlinkWorker extends Worker {
   }
 
   @Override
-  Task load(Path file, Input[] inputs) throws Exception {
+  Runner load(Path file, int maxBatch, Input[] example) throws Exception {
     if (model != null) {
       model.close();
     }
-    model = Module.load(file);
-    return () -> {
+    Options options = new Options().maxBatch(maxBatch);
+    for (Input input : example) {
+      // Integers are tokens or their mask.
+      if (maxBatch > 1 && input.longs() != null) {
+        options = options.pad(input.name(), 0);
+      }
+    }
+    model = Module.load(file, options);
+    return inputs -> {
       Tensor[] tensors = new Tensor[inputs.length];
       for (int i = 0; i < inputs.length; i++) {
         Input input = inputs[i];

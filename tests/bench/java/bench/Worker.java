@@ -15,6 +15,11 @@ import java.util.concurrent.Future;
 
 /** One engine in one JVM, which serves the commands that workers.py describes. */
 abstract class Worker {
+  /** A loaded model, which any thread may run. */
+  interface Runner {
+    float[] run(Input[] inputs) throws Exception;
+  }
+
   /** The thread setting to try on a peer. */
   static final int THREADS = Integer.getInteger("bench.threads", 0);
 
@@ -22,9 +27,10 @@ abstract class Worker {
 
   private final Map<String, Task> tasks = new HashMap<>();
   private final ExecutorService pool = Executors.newCachedThreadPool();
+  private Runner runner;
 
-  /** Loads a model in place of the last one. The task returns a float[], on any thread. */
-  Task load(Path model, Input[] inputs) throws Exception {
+  /** Loads a model in place of the last one. */
+  Runner load(Path model, int maxBatch, Input[] example) throws Exception {
     throw new UnsupportedOperationException("this engine is not timed on models");
   }
 
@@ -44,7 +50,13 @@ abstract class Worker {
     try {
       for (String line = commands.readLine(); line != null; line = commands.readLine()) {
         String[] words = line.split(" ");
-        System.out.println(words[0].equals("load") ? answerLoad(words) : answerTime(words));
+        System.out.println(
+            switch (words[0]) {
+              case "load" -> answerLoad(words);
+              case "time" -> answerTime(words);
+              case "serve" -> answerServe(words);
+              default -> throw new IllegalArgumentException(line);
+            });
       }
     } catch (Exception e) {
       e.printStackTrace();
@@ -54,14 +66,23 @@ abstract class Worker {
   }
 
   private String answerLoad(String[] words) throws Exception {
-    Input[] inputs = new Input[words.length - 2];
+    Input[] inputs = new Input[words.length - 3];
     for (int i = 0; i < inputs.length; i++) {
-      inputs[i] = Input.read(Path.of(words[i + 2]));
+      inputs[i] = Input.read(Path.of(words[i + 3]));
     }
-    Task task = load(Path.of(words[1]), inputs);
-    tasks.put("model", task);
+    runner = load(Path.of(words[1]), Integer.parseInt(words[2]), inputs);
+    tasks.put("model", () -> runner.run(inputs));
+    return text(runner.run(inputs));
+  }
+
+  private String answerServe(String[] words) throws Exception {
+    Sentences sentences = new Sentences(Input.read(Path.of(words[1])));
+    return sentences.serve(runner, pool, Integer.parseInt(words[2]));
+  }
+
+  static String text(float[] elements) {
     StringJoiner output = new StringJoiner(" ");
-    for (float element : (float[]) task.run()) {
+    for (float element : elements) {
       output.add(Float.toString(element));
     }
     return output.toString();
