@@ -9,8 +9,6 @@ set(package "${TORCHLINK_PYTHON_PATH}/torchlink")
 torchlink_add_binding(torchlink_python python
   OUTDIR "${CMAKE_CURRENT_BINARY_DIR}/proxies" FLAGS -builtin -keyword -interface _native)
 target_link_libraries(torchlink_python PRIVATE Python::Module)
-set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/torchlink_python_wrap.cxx" PROPERTIES
-  COMPILE_OPTIONS "$<$<NOT:$<CXX_COMPILER_ID:MSVC>>:-Wno-unused-parameter>")
 set_target_properties(torchlink_python PROPERTIES
   PREFIX "" OUTPUT_NAME _native
   SUFFIX ".${Python_SOABI}.so"

@@ -3,7 +3,7 @@ import enum
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from types import EllipsisType
-from typing import Any, Protocol, Self, SupportsIndex, TypeAlias, final, type_check_only
+from typing import Any, Never, Protocol, Self, SupportsIndex, TypeAlias, final, type_check_only
 
 from typing_extensions import Buffer, CapsuleType
 
@@ -35,6 +35,14 @@ class _HasArray(Protocol):
 @type_check_only
 class _HasRead(Protocol):
     def read(self, size: int, /) -> Buffer: ...
+
+@type_check_only
+class _SwigType(type): ...
+
+@type_check_only
+class _Generated(metaclass=_SwigType):
+    # Objects come from functions such as tensor and Module.load.
+    def __init__(self, *args: Never, **kwargs: Never) -> None: ...
 
 _Path: TypeAlias = str | os.PathLike[str] | os.PathLike[bytes]
 _ModelSource: TypeAlias = _Path | Buffer | _HasRead
@@ -71,7 +79,7 @@ class MemoryFormat(enum.StrEnum):
     strided = "strided"
 
 @final
-class Tensor:
+class Tensor(_Generated):
     @staticmethod
     def undefined() -> Tensor: ...
     @staticmethod
@@ -220,7 +228,7 @@ class Tensor:
     def __dlpack_device__(self) -> tuple[int, int]: ...
 
 @final
-class Slot:
+class Slot(_Generated):
     @property
     def name(self) -> str: ...
     @property
@@ -235,7 +243,7 @@ class Slot:
     def items(self) -> list[Slot]: ...
 
 @final
-class Signature:
+class Signature(_Generated):
     @property
     def inputs(self) -> list[Slot]: ...
     @property
@@ -244,7 +252,7 @@ class Signature:
     def ranges(self) -> dict[str, tuple[int, int | None]]: ...
 
 @final
-class Module:
+class Module(_Generated):
     @staticmethod
     def load(
         source: _ModelSource,
@@ -269,7 +277,7 @@ class Module:
     def extra_file(self, name: str) -> bytes: ...
 
 @final
-class TensorFiles:
+class TensorFiles(_Generated):
     @staticmethod
     def load_npy(path: _Path) -> Tensor: ...
     @staticmethod
@@ -284,7 +292,7 @@ class TensorFiles:
     ) -> None: ...
 
 @final
-class Torchlink:
+class Torchlink(_Generated):
     @staticmethod
     def version() -> str: ...
     @staticmethod

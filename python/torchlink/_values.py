@@ -47,7 +47,7 @@ class NamedTuple(tuple[Any, ...]):
 
 
 @functools.lru_cache(maxsize=256)
-def _named_tuple_type(fields: tuple[str, ...]) -> type[NamedTuple]:
+def tuple_type(fields: tuple[str, ...]) -> type[NamedTuple]:
     # Properties, not __getattr__, so that a field wins over a tuple's `count` and `index`.
     members: dict[str, object] = {
         name: property(operator.itemgetter(position))
@@ -59,7 +59,7 @@ def _named_tuple_type(fields: tuple[str, ...]) -> type[NamedTuple]:
 
 
 def named_tuple(fields: tuple[str, ...], items: tuple[object, ...]) -> NamedTuple:
-    return _named_tuple_type(fields)(items)
+    return tuple_type(fields)(items)
 
 
 class Name(enum.StrEnum):

@@ -42,6 +42,12 @@ Foreign describeBuffer(PyObject* object, std::shared_ptr<void> owner) {
   if (row == dtypes().end()) {
     throw unsupportedDType(object, "buffer format '" + std::string(format) + "'");
   }
+  // A NumPy scalar of a dtype that has no format, such as a date, offers its raw bytes.
+  static PyObject* const dtype = interned("dtype");
+  if (view.ndim != 0 && PySequence_Check(object) == 0 && row->dtype == DType::Uint8 &&
+      optionalAttribute(object, dtype)) {
+    throw unsupportedDType(object, "");
+  }
   const bool swapped =
       format.find_first_of(std::endian::native == std::endian::little ? ">!" : "<") == 0;
   return {

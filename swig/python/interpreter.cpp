@@ -24,13 +24,25 @@ std::atomic<Orphan*> orphans{nullptr};
 std::atomic<bool> exiting{false};
 std::atomic<int> scheduling{0};
 
+// An owner may hold a tensor that holds an owner, and so on without limit. Past this depth they are
+// released from the list instead, so that a long chain does not overflow the stack.
+constexpr int maxDepth = 16;
+thread_local int depth = 0;
+
+void releaseNow(void* object, Callback release) {
+  // A deleter is called from a noexcept frame, so it reaches the guard through a pointer.
+  static void (*volatile const guarded)(Callback, void*) = parkingAtExit;
+  ++depth;
+  guarded(release, object);
+  --depth;
+}
+
 int releaseOrphans(void* /*unused*/ = nullptr) {
-  if (orphans.load(std::memory_order_relaxed) == nullptr) {
-    return 0;
-  }
-  for (Orphan* next = orphans.exchange(nullptr); next != nullptr;) {
-    const std::unique_ptr<Orphan> orphan(std::exchange(next, next->next));
-    parkingAtExit(orphan->release, orphan->object);
+  while (orphans.load(std::memory_order_relaxed) != nullptr && depth == 0) {
+    for (Orphan* next = orphans.exchange(nullptr); next != nullptr;) {
+      const std::unique_ptr<Orphan> orphan(std::exchange(next, next->next));
+      releaseNow(orphan->object, orphan->release);
+    }
   }
   return 0;
 }
@@ -86,11 +98,10 @@ void dropReference(PyObject* object) {
 
 std::shared_ptr<void> ownedByPython(void* object, Callback release) {
   releaseOrphans();
-  // A deleter is called from a noexcept frame, so it reaches the guard through a pointer.
-  static void (*volatile const guarded)(Callback, void*) = parkingAtExit;
   return {object, [release](void* dropped) {
-            if (holdsGil()) {
-              guarded(release, dropped);
+            if (holdsGil() && depth < maxDepth) {
+              releaseNow(dropped, release);
+              releaseOrphans();
             } else {
               releaseLater(dropped, release);
             }

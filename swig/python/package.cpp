@@ -59,7 +59,7 @@ void completeModule(PyObject* borrowed) {
   found.error = attribute(values, "Error").release();
   found.plain = attribute(values, "plain").release();
   found.nameOf = attribute(values, "name_of").release();
-  found.namedTuple = attribute(values, "named_tuple").release();
+  found.tupleType = attribute(values, "tuple_type").release();
 
   std::vector<std::string> names;
   for (const DTypeInfo& row : dtypes()) {

@@ -13,12 +13,12 @@ namespace torchlink::python {
 
 /// Objects that are looked up once, at import, and never released.
 struct Package {
-  PyObject* error;       ///< torchlink.Error
-  PyObject* plain;       ///< _values.plain
-  PyObject* nameOf;      ///< _values.name_of
-  PyObject* namedTuple;  ///< _values.named_tuple
-  PyObject* dtypes;      ///< A tuple of the members of DType, in the order of the C++ enum.
-  PyObject* formats;     ///< The same for MemoryFormat.
+  PyObject* error;      ///< torchlink.Error
+  PyObject* plain;      ///< _values.plain
+  PyObject* nameOf;     ///< _values.name_of
+  PyObject* tupleType;  ///< _values.tuple_type
+  PyObject* dtypes;     ///< A tuple of the members of DType, in the order of the C++ enum.
+  PyObject* formats;    ///< The same for MemoryFormat.
 };
 
 const Package& package();

@@ -4,6 +4,11 @@
 %begin %{
 // Keeps our types apart from those of any other SWIG module in the process.
 #define SWIG_TYPE_TABLE torchlink
+
+// SWIG names `self` in functions that do not use it.
+#ifdef __GNUC__
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#endif
 %}
 
 %include "prelude.i"

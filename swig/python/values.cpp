@@ -124,6 +124,20 @@ Ref tupleOf(const std::vector<Value>& items) {
   return tuple;
 }
 
+// Returns the class of the named tuples that have these fields. The last one is kept at hand.
+Ref tupleTypeOf(const std::vector<Value>& names) {
+  static auto& lastNames = *new std::vector<Value>();
+  static PyObject* lastType = nullptr;
+  if (lastType != nullptr &&
+      std::ranges::equal(names, lastNames, {}, &Value::toText, &Value::toText)) {
+    return Ref::to(lastType);
+  }
+  Ref type(PyObject_CallOneArg(package().tupleType, tupleOf(names).get()));
+  lastNames = std::vector(names);
+  Py_XDECREF(std::exchange(lastType, Py_NewRef(type.get())));
+  return type;
+}
+
 template <class Items>
 std::int64_t totalWork(const Items& items) {
   std::int64_t work = 0;
@@ -190,8 +204,8 @@ Ref toPython(const Value& value) {
     case ValueKind::Tuple:
       return tupleOf(value.items());
     case ValueKind::NamedTuple:
-      return Ref(PyObject_CallFunctionObjArgs(package().namedTuple, tupleOf(value.keys()).get(),
-                                              tupleOf(value.items()).get(), nullptr));
+      return Ref(
+          PyObject_CallOneArg(tupleTypeOf(value.keys()).get(), tupleOf(value.items()).get()));
     case ValueKind::List:
       return toPython(value.items());
     case ValueKind::Dict: {

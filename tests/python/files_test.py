@@ -86,7 +86,7 @@ def test_truncated_and_missing_files(save, load, tmp_path):
             load(path)
 
 
-@pytest.mark.parametrize(("dtype", "name"), [("u2", "u2"), ("O", "O"), ("U2", "U2")])
+@pytest.mark.parametrize(("dtype", "name"), [("u2", "u2"), ("O", "object"), ("U2", "U2")])
 def test_an_npy_of_another_dtype_is_refused_by_name(dtype, name, tmp_path):
     np.save(tmp_path / "other.npy", np.zeros(2, dtype))
     with pytest.raises(TypeError, match=name):

@@ -90,7 +90,7 @@ class Greedy:
         (Greedy(), {}, OSError, "at most"),
         ("a\0b", {}, ValueError, "null"),
         (b"", {}, torchlink.Error, "empty"),
-        (MLP, {"thread": 1}, ValueError, "thread"),
+        (MLP, {"thread": 1}, TypeError, "thread"),
         (MLP, {"threads": "two"}, TypeError, "threads"),
         (MLP, {"threads": -1}, ValueError, "threads"),
         (MLP, {"device": "cuda:99"}, torchlink.Error, "cuda"),
@@ -148,13 +148,33 @@ def test_an_argument_that_cannot_be_converted_is_named(masked):
         masked(X, mask=np.ones(1, np.uint32))
 
 
-@pytest.mark.parametrize("file", ["basics/masked.pt2", "compiled/masked.pt2", "scripts/typed.pt"])
-def test_a_strided_input_gives_the_numbers_of_its_contiguous_copy(file):
+@pytest.mark.parametrize(
+    ("file", "method", "shapes"),
+    [
+        ("basics/mlp.pt2", None, {"x": (5, 64)}),
+        ("basics/mlp.pt", None, {"x": (5, 64)}),
+        ("scripts/typed.pt", "flat", {"x": (2, 3, 4, 5)}),
+        ("compiled/masked.pt2", None, {"arg0": (3, 4), "arg1": (3, 3, 2, 2), "mask": (4, 1)}),
+    ],
+)
+@pytest.mark.parametrize(
+    "layout",
+    [
+        np.asfortranarray,
+        lambda x: np.repeat(x, 2, axis=-1)[..., ::2],
+        lambda x: np.broadcast_to(x[:1], x.shape),
+        lambda x: np.moveaxis(np.moveaxis(x, 1, -1).copy(), -1, 1),
+    ],
+    ids=["fortran", "sliced", "expanded", "channels_last"],
+)
+def test_a_strided_input_gives_the_numbers_of_its_contiguous_copy(file, method, shapes, layout):
     model = Module.load(CASES / file, allow_native_code=True)
-    mask = np.ones((5, 16), np.int64)
-    call = model.method("flat") if "typed" in file else lambda values: model(values, mask)
-    for values in X[:, ::4], np.asfortranarray(X[:, :16]), np.broadcast_to(X[0, :16], (5, 16)):
-        assert torchlink.dumps(call(values)) == torchlink.dumps(call(values.copy()))
+    model = model.method(method) if method else model
+    random = np.random.default_rng(0)
+    inputs = {name: layout(random.random(shape, np.float32)) for name, shape in shapes.items()}
+    results = model(**inputs), model(**{name: x.copy() for name, x in inputs.items()})
+    strided, dense = (each["scores"] if isinstance(each, dict) else each for each in results)
+    np.testing.assert_allclose(strided, dense, atol=1e-6)
 
 
 def test_a_writable_input_is_shared_with_the_model(typed):

@@ -68,8 +68,10 @@ def test_neither_torch_nor_numpy_is_needed():
 
 
 def test_stubtest_finds_no_difference(tmp_path):
-    # The slot that assigns items also stands for deleting them, which a tensor refuses.
-    (tmp_path / "allowed").write_text("torchlink._native.Tensor.__delitem__\n")
+    # A named tuple's fields are made at run time. Python 3.11 has no name for the buffer slot.
+    allowed = ["_values.NamedTuple.__getattr__", "_values.tuple_type"]
+    allowed += ["_native.Tensor.__buffer__"] if sys.version_info < (3, 12) else []
+    (tmp_path / "allowed").write_text("".join(f"torchlink.{name}\n" for name in allowed))
     command = [sys.executable, "-m", "mypy.stubtest", "torchlink", "--allowlist", "allowed"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

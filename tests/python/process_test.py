@@ -136,6 +136,18 @@ def test_an_owner_may_be_dropped_after_the_interpreter_is_gone():
     run_child(DELETER + "    assert ctypes.CDLL(None).__cxa_atexit(deleter, managed, None) == 0")
 
 
+def test_a_long_chain_of_owners_is_released():
+    run_child("""
+        import weakref
+        tensor = torchlink.asarray(first := np.ones(1))
+        owner = weakref.ref(first)
+        for _ in range(200_000):
+            tensor = torchlink.asarray(np.asarray(tensor))
+        del first, tensor
+        assert owner() is None
+    """)
+
+
 def test_a_model_and_an_input_may_be_dropped_during_a_call():
     run_child("""
         path = CASES / "basics/mlp.pt2"
