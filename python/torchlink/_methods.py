@@ -50,7 +50,7 @@ def load(source: _ModelSource, /, **options: object) -> Module:
 
 
 def array(self: Tensor, dtype: object = None, copy: bool | None = None) -> object:
-    """Returns a NumPy array. NumPy asks only when it could get no buffer, and drops the reason."""
+    """Returns a NumPy array, or raises the reason why not, which NumPy drops with a buffer's."""
     try:
         view = memoryview(self)
     except BufferError as error:
@@ -66,13 +66,22 @@ def array_ufunc(self: Tensor, ufunc: Any, method: str, *inputs: object, **settin
     reflected = _REFLECTED.get(ufunc.__name__)
     if reflected and method == "__call__" and not settings and inputs[0] is not self:
         return getattr(self, reflected)(inputs[0])
+    settings = {name: _viewed(item) for name, item in settings.items()}
+    return getattr(ufunc, method)(*map(_viewed, inputs), **settings)
 
-    def viewed(item: object) -> object:
-        return array(item) if isinstance(item, torchlink.Tensor) else item
 
-    for name, item in settings.items():
-        settings[name] = tuple(map(viewed, item)) if name == "out" else viewed(item)
-    return getattr(ufunc, method)(*map(viewed, inputs), **settings)
+def array_function(
+    self: Tensor, function: object, types: object, args: object, kwargs: dict[str, object]
+) -> object:
+    """Has NumPy compute on views, where numpy.sum would call Tensor.sum with NumPy's keywords."""
+    kwargs = {name: _viewed(item) for name, item in kwargs.items()}
+    return sys.modules["numpy"].empty(0).__array_function__(function, (), _viewed(args), kwargs)
+
+
+def _viewed(item: object) -> object:
+    if type(item) is tuple:
+        return tuple(map(_viewed, item))
+    return array(item) if isinstance(item, torchlink.Tensor) else item
 
 
 def copy(self: Tensor, memo: object = None) -> Tensor:
@@ -100,6 +109,7 @@ def methods_of(type_name: str) -> dict[str, object]:
         "Module": {"load": staticmethod(load)},
         "Tensor": {
             "__array__": array,
+            "__array_function__": array_function,
             "__array_ufunc__": array_ufunc,
             "__complex__": as_complex,
             "__copy__": copy,

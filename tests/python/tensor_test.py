@@ -123,7 +123,8 @@ def test_numpy_computes_on_tensors():
     assert total is original
     assert total.tolist() == [2, 5]
     assert np.sqrt(tensor).tolist() == [1, 2]
-    assert np.add.reduce(tensor) == 5
+    assert np.add.reduce(tensor) == np.sum(tensor, axis=0) == 5
+    assert np.concatenate([tensor, tensor]).tolist() == [1, 4, 1, 4]
     np.negative(total, out=tensor)
     assert tensor.tolist() == [-2, -5]
 
