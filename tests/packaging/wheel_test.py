@@ -118,10 +118,10 @@ def test_the_sdist_builds(site):
     site.install("--no-index", "--no-build-isolation", only("torchlink-*.tar.gz"))
 
 
-def test_isolated_build_from_a_git_url(site):
-    site.install(f"git+{ROOT.as_uri()}")
+def test_on_demand_a_git_url_builds(site):
+    site.install("--no-index", "--no-build-isolation", f"git+{ROOT.as_uri()}")
 
 
-def test_isolated_build_in_a_clone(site):
+def test_on_demand_a_clone_builds_with_isolation(site):
     run("git", "clone", ROOT, site.folder / "clone")
     site.install(".", cwd=site.folder / "clone")
