@@ -11,8 +11,10 @@ from torchlink._native import (  # noqa: E402
     DType,
     MemoryFormat,
     Module,
+    Profile,
     Signature,
     Slot,
+    Stats,
     Tensor,
     asarray,
     dumps,
@@ -20,7 +22,7 @@ from torchlink._native import (  # noqa: E402
     loads,
     tensor,
 )
-from torchlink._values import Error, NamedTuple  # noqa: E402
+from torchlink._values import Error, NamedTuple, QueueFull  # noqa: E402
 
 _atexit.register(_native._before_exit)
 
@@ -66,7 +68,8 @@ strided = MemoryFormat.strided
 
 # `bool` is left out, so that `from torchlink import *` does not hide Python's.
 __all__ = [
-    "DType", "Error", "MemoryFormat", "Module", "NamedTuple", "Signature", "Slot", "Tensor",
+    "DType", "Error", "MemoryFormat", "Module", "NamedTuple", "Profile", "QueueFull", "Signature",
+    "Slot", "Stats", "Tensor",
     "arange", "asarray", "bfloat16", "cat", "channels_last", "channels_last_3d", "complex64",
     "complex128", "contiguous", "devices", "dumps", "float8_e4m3fn", "float8_e5m2", "float16",
     "float32", "float64", "from_dlpack", "full", "int8", "int16", "int32", "int64", "load_library",

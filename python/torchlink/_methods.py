@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from typing import TYPE_CHECKING, Any
 
 import torchlink
+from torchlink import _modules
 
 if TYPE_CHECKING:
-    from torchlink._native import Module, Tensor, _ModelSource
+    from torchlink._native import Tensor
 
 _REFLECTED = {
     "add": "__radd__",
@@ -25,28 +25,6 @@ _REFLECTED = {
     "equal": "__eq__",
     "not_equal": "__ne__",
 }
-
-
-def load(source: _ModelSource, /, **options: object) -> Module:
-    """Loads a torch.export file, a TorchScript file or an AOTInductor package.
-
-    The source is a path, the file's bytes, or a binary stream, which is read to its end and left
-    open. None of them is needed afterwards.
-    """
-    module = torchlink.Module
-    if isinstance(source, str | os.PathLike):
-        return module._load_path(source, options)
-    try:
-        content = memoryview(source)  # type: ignore[arg-type]
-    except TypeError:
-        if not hasattr(source, "read"):
-            raise TypeError(
-                f"load: expected a path, bytes or a binary stream, got {type(source).__name__}"
-            ) from None
-    else:
-        with content:
-            return module._load_bytes(content, options)
-    return module._load_stream(source, options)
 
 
 def array(self: Tensor, dtype: object = None, copy: bool | None = None) -> object:
@@ -106,7 +84,13 @@ def formatted(self: Tensor, spec: str) -> str:
 
 def methods_of(type_name: str) -> dict[str, object]:
     methods: dict[str, dict[str, object]] = {
-        "Module": {"load": staticmethod(load)},
+        "Module": {
+            "load": staticmethod(_modules.load),
+            "method": _modules.method,
+            "call_async": _modules.call_async,
+            "profile": _modules.profile,
+            "__reduce__": _modules.reduce,
+        },
         "Tensor": {
             "__array__": array,
             "__array_function__": array_function,

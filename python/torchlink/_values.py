@@ -17,6 +17,12 @@ class Error(RuntimeError):
     __module__ = "torchlink"
 
 
+class QueueFull(Error):
+    """A call was refused at once, because `max_queue` calls are already waiting."""
+
+    __module__ = "torchlink"
+
+
 class NamedTuple(tuple[Any, ...]):
     """A tuple whose items also have names: `result[0]`, `result.name` or `result["name"]`."""
 

@@ -50,7 +50,4 @@ void releaseBuffer(PyObject* self, Py_buffer* view);
 /// Returns the bytes of a bytes-like object, which are valid while `keeper` is held.
 ByteView borrowBytes(PyObject* object, std::shared_ptr<void>& keeper);
 
-/// Returns a reader of a binary stream, to be called by this thread without the GIL.
-Reader toReader(PyObject* stream);
-
 }  // namespace torchlink::python

@@ -98,15 +98,6 @@ void requireOrder(const Py_buffer& view, int flags) {
   }
 }
 
-// Holds the GIL for its lifetime, within the life of an Unlocked.
-class Relocked {
- public:
-  explicit Relocked(PyThreadState* state) { retakeGil(state); }
-  Relocked(const Relocked&) = delete;
-  Relocked& operator=(const Relocked&) = delete;
-  ~Relocked() { PyEval_SaveThread(); }
-};
-
 }  // namespace
 
 std::optional<Tensor> shareArray(PyObject* object, IfIrregular choice) {
@@ -201,38 +192,6 @@ ByteView borrowBytes(PyObject* object, std::shared_ptr<void>& keeper) {
   }
   const Py_buffer& view = *static_cast<Py_buffer*>(keeper.get());
   return {static_cast<const std::byte*>(view.buf), static_cast<std::size_t>(view.len)};
-}
-
-Reader toReader(PyObject* stream) {
-  // read(), not readinto(): a stream could keep a view of memory that is about to be freed.
-  return [stream, state = PyThreadState_Get()](std::span<std::byte> space) {
-    constexpr Py_ssize_t mostAtOnce = 1 << 20;
-    struct Call {
-      PyObject* stream;
-      Py_ssize_t size;
-      PyObject* result;
-    } call{stream, std::min<Py_ssize_t>(std::ssize(space), mostAtOnce), nullptr};
-    const Relocked held(state);
-    parkingAtExit(
-        [](void* pending) {
-          auto& [from, size, result] = *static_cast<Call*>(pending);
-          result =
-              PyErr_CheckSignals() == 0 ? PyObject_CallMethod(from, "read", "n", size) : nullptr;
-        },
-        &call);
-    const Ref chunk(call.result);
-    if (PyObject_CheckBuffer(chunk.get()) == 0) {
-      throw wrongType("a binary stream, whose read() gives bytes", chunk.get());
-    }
-    std::shared_ptr<void> keeper;
-    const ByteView bytes = borrowBytes(chunk.get(), keeper);
-    if (std::ssize(bytes) > call.size) {
-      throw Error(ErrorKind::Io, "expected at most " + std::to_string(call.size) +
-                                     " bytes from read(), got " + std::to_string(bytes.size()));
-    }
-    std::ranges::copy(bytes, space.begin());
-    return bytes.size();
-  };
 }
 
 }  // namespace torchlink::python

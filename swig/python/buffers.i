@@ -1,4 +1,4 @@
-// Bytes and streams in, bytes out, and a tensor's memory through the buffer protocol and DLPack.
+// Bytes both ways, and a tensor's memory through the buffer protocol and DLPack.
 
 // The buffer is held until the call is over.
 %typemap(in) torchlink::ByteView (std::shared_ptr<void> keeper, std::int64_t _global_work = 0) {
@@ -6,12 +6,6 @@
   %converting_argument(bytes = py::borrowBytes($input, keeper))
   _global_work += std::ssize(bytes) / 4;
   $1 = bytes;
-}
-
-%typemap(in) const torchlink::Reader& (torchlink::Reader reader, std::int64_t _global_work = 0) {
-  %converting_argument(reader = py::toReader($input))
-  _global_work += py::largeWork;
-  $1 = &reader;
 }
 
 %gives(torchlink::Bytes)

@@ -26,8 +26,9 @@ PyObject* exceptionFor(ErrorKind kind) {
       return PyExc_MemoryError;
     case ErrorKind::Timeout:
       return PyExc_TimeoutError;
-    case ErrorKind::Cancelled:
     case ErrorKind::QueueFull:
+      return package().queueFull;
+    case ErrorKind::Cancelled:  // Python sees its future's or its signal handler's exception.
     case ErrorKind::Model:
       break;
   }
@@ -44,7 +45,7 @@ void setError(const std::exception& error, const std::string& context) {
     return;
   }
   const ErrorKind kind = ours != nullptr ? ours->kind() : ErrorKind::Model;
-  const std::string text = context + error.what();
+  const std::string text = context + (ours != nullptr ? ours->message() : error.what());
   PyObject* details = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace");
   if (details != nullptr && kind == ErrorKind::FileNotFound) {
     details = Py_BuildValue("iN", ENOENT, details);
@@ -69,8 +70,8 @@ void setArgumentError(const std::exception& error, std::string function,
   if (std::isupper(static_cast<unsigned char>(function.front())) != 0) {
     function.erase(0, function.find('_') + 1);  // SWIG puts the class's name first.
   }
-  if (function.starts_with("_load_")) {
-    setError(error, "");  // Module.load has one name, and its messages say which part is wrong.
+  if (function.starts_with('_') || function == "start") {
+    setError(error, "");  // Users call these by other names, and the messages say what is wrong.
     return;
   }
   function += ": argument '";

@@ -7,6 +7,10 @@
 
 #include "torchlink/runtime.h"
 
+#if PY_VERSION_HEX >= 0x030d0000
+extern "C" PyAPI_FUNC(int) _PyOS_IsMainThread();  // Still exported, but no longer declared.
+#endif
+
 // No function here that calls parkingAtExit is noexcept: inlined into one, its guard could be lost.
 
 namespace torchlink::python {
@@ -106,6 +110,18 @@ std::shared_ptr<void> ownedByPython(void* object, Callback release) {
               releaseLater(dropped, release);
             }
           }};
+}
+
+std::function<bool()> signalCheck() {
+  if (_PyOS_IsMainThread() == 0) {
+    return nullptr;
+  }
+  return [state = PyThreadState_Get()] {
+    retakeGil(state);
+    const bool raised = PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0;
+    PyEval_SaveThread();
+    return raised;
+  };
 }
 
 void beforeExit() {

@@ -14,6 +14,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -42,6 +43,10 @@ void dropReference(PyObject* object);
 /// Returns a handle whose last copy may be dropped on any thread, at any time, and never waits.
 /// `release` then runs with the GIL: at once if that thread holds it, and otherwise soon after.
 std::shared_ptr<void> ownedByPython(void* object, Callback release);
+
+/// Returns a function for this thread to call once it has released the GIL. It runs the handlers of
+/// pending signals, and says whether one raised. Empty on any thread but the main one.
+std::function<bool()> signalCheck();
 
 /// Prepares for the end of the interpreter. Runs from atexit.
 void beforeExit();

@@ -66,7 +66,9 @@ static constexpr std::int64_t _global_work = 0;
 %keeps_gil(torchlink::Tensor::slice)
 %releases_gil(torchlink::Tensor::resize)
 %releases_gil(torchlink::Module::method)
+%releases_gil(torchlink::Module::profile)
 %releases_gil(torchlink::Torchlink::devices)
+%releases_gil(torchlink::python::Mailbox::wait)
 
 %rename(_before_exit) torchlink::python::beforeExit;
 namespace torchlink::python {

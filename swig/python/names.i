@@ -31,10 +31,12 @@
 %ignore torchlink::Module::callMixed;
 %ignore torchlink::expectExit;
 
-// Module.load, in _methods.py, takes options as keywords and chooses among these.
+// The public forms of these are in _modules.py, which takes free arguments and keeps the source.
 %rename(_load_path) torchlink::Module::load(const Path&, const Options& = Options());
 %rename(_load_bytes) torchlink::Module::load(ByteView, const Options& = Options());
-%rename(_load_stream) torchlink::Module::load(const Reader&, const Options& = Options());
+%ignore torchlink::Module::load(const Reader&, const Options& = Options());
+%rename(_method) torchlink::Module::method;
+%rename(_profile) torchlink::Module::profile;
 
 // SWIG lets a function without parameters ignore any keyword, as in round(decimals=2), unless it is
 // told that the function takes none.
@@ -58,6 +60,9 @@
 %takes_nothing(item)
 %takes_nothing(__dlpack_device__)
 %takes_nothing(signature)
+%takes_nothing(stats)
+%takes_nothing(create)
+%takes_nothing(wait)
 %takes_nothing(methodNames)
 %takes_nothing(extraFileNames)
 %takes_nothing(version)

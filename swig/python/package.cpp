@@ -57,6 +57,7 @@ void completeModule(PyObject* borrowed) {
   const Ref module = Ref::to(borrowed);
   const Ref values(PyImport_ImportModule("torchlink._values"));
   found.error = attribute(values, "Error").release();
+  found.queueFull = attribute(values, "QueueFull").release();
   found.plain = attribute(values, "plain").release();
   found.nameOf = attribute(values, "name_of").release();
   found.tupleType = attribute(values, "tuple_type").release();
@@ -73,7 +74,8 @@ void completeModule(PyObject* borrowed) {
   found.formats = addEnum(module, values, "MemoryFormat", names);
 
   const Ref methods(PyImport_ImportModule("torchlink._methods"));
-  for (const char* name : {"Tensor", "Module", "Signature", "Slot", "TensorFiles", "Torchlink"}) {
+  for (const char* name : {"Tensor", "Module", "Signature", "Slot", "Stats", "Profile", "Mailbox",
+                           "TensorFiles", "Torchlink"}) {
     completeType(module, methods, name);
   }
 }

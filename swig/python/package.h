@@ -14,6 +14,7 @@ namespace torchlink::python {
 /// Objects that are looked up once, at import, and never released.
 struct Package {
   PyObject* error;      ///< torchlink.Error
+  PyObject* queueFull;  ///< torchlink.QueueFull
   PyObject* plain;      ///< _values.plain
   PyObject* nameOf;     ///< _values.name_of
   PyObject* tupleType;  ///< _values.tuple_type

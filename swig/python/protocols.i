@@ -17,6 +17,14 @@
 %property(Slot::shape)
 %property(Slot::sizeNames)
 %property(Slot::items)
+%property(Stats::calls)
+%property(Stats::errors)
+%property(Stats::rejected)
+%property(Stats::queueDepth)
+%property(Stats::meanBatch)
+%property(Stats::largestBatch)
+%property(Profile::operators)
+%property(Profile::totalSeconds)
 
 %rename(__repr__) *::toString;
 %feature("python:slot", "tp_repr", functype="reprfunc") toString;

@@ -16,6 +16,7 @@
 %{
 #include "python/arrays.h"
 #include "python/functions.h"
+#include "python/mailbox.h"
 #include "python/protocols.h"
 #include "python/scalars.h"
 #include "python/values.h"
@@ -34,6 +35,7 @@ namespace py = torchlink::python;
 
 %include "api.i"
 %include "python/functions.h"
+%include "python/mailbox.h"
 
 %init %{
   try {

@@ -138,6 +138,13 @@ Ref tupleTypeOf(const std::vector<Value>& names) {
   return type;
 }
 
+Ref namedTupleOf(const Value& value) {
+  const Ref type = tupleTypeOf(value.keys());
+  const Ref arguments(PyTuple_Pack(1, tupleOf(value.items()).get()));
+  return Ref(
+      PyTuple_Type.tp_new(reinterpret_cast<PyTypeObject*>(type.get()), arguments.get(), nullptr));
+}
+
 template <class Items>
 std::int64_t totalWork(const Items& items) {
   std::int64_t work = 0;
@@ -154,7 +161,7 @@ Value argumentOf(PyObject* object, PyObject* keyword, Py_ssize_t position) {
   } catch (const Error& error) {
     const std::string name =
         keyword != nullptr ? "'" + std::string(toText(keyword)) + "'" : std::to_string(position);
-    throw Error(error.kind(), "argument " + name + ": " + error.what());
+    throw Error(error.kind(), "argument " + name + ": " + error.message());
   }
 }
 
@@ -204,8 +211,7 @@ Ref toPython(const Value& value) {
     case ValueKind::Tuple:
       return tupleOf(value.items());
     case ValueKind::NamedTuple:
-      return Ref(
-          PyObject_CallOneArg(tupleTypeOf(value.keys()).get(), tupleOf(value.items()).get()));
+      return namedTupleOf(value);
     case ValueKind::List:
       return toPython(value.items());
     case ValueKind::Dict: {
@@ -233,6 +239,8 @@ std::int64_t workOf(const Value& value) {
 
 std::int64_t workOf(const std::vector<Tensor>& tensors) { return totalWork(tensors); }
 
+std::int64_t workOf(const std::vector<Value>& values) { return totalWork(values); }
+
 std::int64_t workOf(const Shape& shape) {
   std::int64_t work = 1;
   for (const std::int64_t size : shape) {
@@ -241,12 +249,17 @@ std::int64_t workOf(const Shape& shape) {
   return work;
 }
 
+std::vector<Value> toArguments(PyObject* tuple) {
+  std::vector<Value> arguments(checked(PyTuple_Size(tuple)));
+  for (Py_ssize_t i = 0; i < std::ssize(arguments); ++i) {
+    arguments[i] = argumentOf(PyTuple_GET_ITEM(tuple, i), nullptr, i);
+  }
+  return arguments;
+}
+
 PyObject* callModule(PyObject* self, PyObject* arguments, PyObject* keywords) {
   return slot([&] {
-    std::vector<Value> positional(PyTuple_GET_SIZE(arguments));
-    for (Py_ssize_t i = 0; i < std::ssize(positional); ++i) {
-      positional[i] = argumentOf(PyTuple_GET_ITEM(arguments, i), nullptr, i);
-    }
+    const std::vector<Value> positional = toArguments(arguments);
     std::vector<Value> names;
     std::vector<Value> named;
     PyObject* name = nullptr;
@@ -258,9 +271,15 @@ PyObject* callModule(PyObject* self, PyObject* arguments, PyObject* keywords) {
     const Module& model = moduleIn(self);
     // The arguments outlive the call, so that their owners are dropped with the GIL held.
     const Value byName = names.empty() ? Value() : Value::dict(names, std::move(named));
-    return toPython(unlocked(largeWork, [&] {
-      return names.empty() ? model.call(positional) : model.callMixed(positional, byName);
-    }));
+    const std::function<bool()> interrupted = signalCheck();
+    const Value result = unlocked(largeWork, [&] {
+      return interrupted ? model.callInterruptibly(positional, byName, interrupted)
+                         : model.callMixed(positional, byName);
+    });
+    if (PyErr_Occurred() != nullptr) {
+      throw PythonError();  // A signal's handler raised just as the call ended.
+    }
+    return toPython(result);
   });
 }
 

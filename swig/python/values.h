@@ -18,6 +18,8 @@ std::optional<Value> toValueIfAny(PyObject* object);
 /// Shares an array where it can be shared, and copies a number or nested lists.
 Tensor toTensor(PyObject* object);
 std::vector<Tensor> toTensors(PyObject* object);
+/// Converts a tuple of a model's arguments.
+std::vector<Value> toArguments(PyObject* tuple);
 inline Options toOptions(PyObject* object) { return Options::from(toValue(object)); }
 
 Ref toPython(const Value& value);
@@ -26,6 +28,7 @@ Ref toPython(const Value& value);
 std::int64_t workOf(const Tensor& tensor);
 std::int64_t workOf(const Value& value);
 std::int64_t workOf(const std::vector<Tensor>& tensors);
+std::int64_t workOf(const std::vector<Value>& values);
 std::int64_t workOf(const Shape& shape);
 inline std::int64_t workOf(const Path& /*file*/) { return largeWork; }
 inline std::int64_t workOf(const Options& /*load*/) { return largeWork; }

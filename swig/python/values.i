@@ -6,6 +6,7 @@ class Ref;
 
 %takes_reference(torchlink::Tensor, py::toTensor)
 %takes_reference(std::vector<torchlink::Tensor>, py::toTensors)
+%takes_reference(std::vector<torchlink::Value>, py::toArguments)
 %takes_reference(torchlink::Value, py::toValue)
 %takes_reference(torchlink::Options, py::toOptions)
 

@@ -17,6 +17,7 @@ ERRORS = {
     "file_not_found": FileNotFoundError,
     "io": OSError,
     "model": torchlink.Error,
+    "timeout": TimeoutError,
     "out_of_memory": MemoryError,
 }
 

@@ -35,6 +35,7 @@ def test_no_path_leaks_a_reference_or_an_object(masked, typed):
         lambda: (values + tensor, tensor == text, tensor[mask, 1:, None], float(tensor[0, 0])),
         lambda: tensor.__iadd__(values),
         lambda: tensor.sum(text),
+        lambda: (masked.stats().latency(50), masked.profile(values, mask=mask).operators),
         lambda: pickle.loads(pickle.dumps(tensor)),
     ]
     watched = [values, mask, text, number, tensor, shape, data, masked, torchlink.float32]

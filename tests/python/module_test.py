@@ -77,17 +77,11 @@ def test_a_streams_own_exception_passes_through():
     assert caught.value is failure
 
 
-class Greedy:
-    def read(self, size):
-        return bytes(size + 1)
-
-
 @pytest.mark.parametrize(
     ("source", "options", "error", "message"),
     [
         (None, {}, TypeError, "path, bytes or a binary stream, got NoneType"),
         (io.StringIO("text"), {}, TypeError, "binary stream.*got str"),
-        (Greedy(), {}, OSError, "at most"),
         ("a\0b", {}, ValueError, "null"),
         (b"", {}, torchlink.Error, "empty"),
         (MLP, {"thread": 1}, TypeError, "thread"),

@@ -1,6 +1,7 @@
 """The loader, and the type stubs against the module."""
 
 import ast
+import inspect
 import re
 import subprocess
 import sys
@@ -77,23 +78,31 @@ def test_stubtest_finds_no_difference(tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+HOLDERS = {
+    "Tensor": lambda model: torchlink.ones(1),
+    "Module": lambda model: model,
+    "Stats": lambda model: model.stats(),
+    "Profile": lambda model: model.profile(torchlink.ones((1, 64))),
+    "TensorFiles": lambda model: torchlink._native.TensorFiles,
+    "Torchlink": lambda model: torchlink._native.Torchlink,
+}
+
+
 def stubbed_functions():
     """Generated functions have no signature for stubtest to read, so they are tried instead."""
     stub = ast.parse((PACKAGE / "_native.pyi").read_text())
     for owner in [stub, *(node for node in stub.body if isinstance(node, ast.ClassDef))]:
-        for node in owner.body:
-            if not isinstance(node, ast.FunctionDef) or getattr(owner, "name", "").startswith("_"):
-                continue
-            is_property = any(ast.unparse(item) == "property" for item in node.decorator_list)
-            if not is_property and not node.name.startswith("_") and node.name != "load":
-                yield pytest.param(getattr(owner, "name", None), node, id=node.name)
+        name = getattr(owner, "name", None)
+        for node in owner.body if name in {None, *HOLDERS} else []:
+            if isinstance(node, ast.FunctionDef) and not node.name.startswith("_"):
+                member = getattr(getattr(torchlink._native, name) if name else torchlink, node.name)
+                if inspect.isbuiltin(member) or inspect.ismethoddescriptor(member):
+                    yield pytest.param(name, node, id=node.name)
 
 
 @pytest.mark.parametrize(("owner", "node"), list(stubbed_functions()))
 def test_keywords_and_defaults_are_as_the_stub_says(owner, node, mlp):
-    holders = {None: torchlink, "Tensor": torchlink.ones(1), "Module": mlp}
-    holder = holders[owner] if owner in holders else getattr(torchlink._native, owner)
-    function = getattr(holder, node.name)
+    function = getattr(HOLDERS[owner](mlp) if owner else torchlink, node.name)
     assert function.__doc__
 
     def is_accepted(names):

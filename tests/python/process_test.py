@@ -34,6 +34,7 @@ BUSY = """
         lambda: model(rows[:1]),
         lambda: model(rows),
         refused,
+        lambda: model.call_async(Slow()).result(),
         lambda: torchlink.Module.load(data),
         lambda: torchlink.Module.load(CASES / "basics/mlp.pt"),
         lambda: torchlink.Module.load(Slow()),
