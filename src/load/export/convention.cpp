@@ -1,5 +1,6 @@
 #include "load/export/convention.h"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -54,6 +55,7 @@ class CheckedConvention final : public Convention {
       malformed("its inputs or outputs do not fit their structure");
     }
     readSizes(description.ranges);
+    parameters_.forbidSwaps([this](std::size_t a, std::size_t b) { return alike(a, b); });
     readGuards(description.guards);
     describeAll(description.outputs);
   }
@@ -111,6 +113,17 @@ class CheckedConvention final : public Convention {
         dimOrders_.push_back(input.dimOrder);
       }
     }
+  }
+
+  /// Returns whether one value could pass the checks of both inputs.
+  bool alike(std::size_t a, std::size_t b) const {
+    const Leaf& first = inputs_[a];
+    const Leaf& second = inputs_[b];
+    const auto mayEqual = [](const Size& x, const Size& y) {
+      return x.symbol || y.symbol || x.offset == y.offset;
+    };
+    return !first.constant && !second.constant && first.kind == second.kind &&
+           first.dtype == second.dtype && std::ranges::equal(sizes_[a], sizes_[b], mayEqual);
   }
 
   void readGuards(const std::vector<std::string>& codes) {

@@ -281,6 +281,7 @@ Parameters::Parameters(Tree tree, std::vector<std::string> names) : names_(std::
     names_.push_back("arg" + std::to_string(names_.size()));
   }
   names_.resize(trees_.size());
+  firstKeyword_ = trees_.size();
   Tree& keywords = tree.children[1];
   for (std::size_t i = 0; i < keywords.children.size(); ++i) {
     names_.push_back(plain(keywords.keys[i]));
@@ -291,11 +292,35 @@ Parameters::Parameters(Tree tree, std::vector<std::string> names) : names_(std::
   }
 }
 
+void Parameters::forbidSwaps(c10::function_ref<bool(std::size_t, std::size_t)> alike) {
+  const std::size_t start = std::max<std::size_t>(firstKeyword_, 1);
+  for (std::size_t second = start; second < trees_.size(); ++second) {
+    for (std::size_t first = start; first < second; ++first) {
+      const Tree& a = trees_[first];
+      const Tree& b = trees_[second];
+      bool same = a.leafCount == b.leafCount && a.leafCount > 0;
+      for (std::size_t i = 0; same && i < a.leafCount; ++i) {
+        same = alike(a.firstLeaf + i, b.firstLeaf + i);
+      }
+      if (same) {
+        swappable_ = {first, second};
+        return;
+      }
+    }
+  }
+}
+
 Parameters::Leaves Parameters::flatten(const Arguments& arguments) const {
   const std::size_t count = trees_.size();
   if (arguments.positional.size() > count) {
     fail(ErrorKind::InvalidArgument, "expected ", count, count == 1 ? " argument " : " arguments ",
          listNames(), ", got ", arguments.positional.size());
+  }
+  if (swappable_ && arguments.positional.size() > swappable_->second) {
+    fail(ErrorKind::InvalidArgument, "pass '", names_[swappable_->first], "' and '",
+         names_[swappable_->second], "' by name, with callNamed or as keywords: they look alike, ",
+         "and were exported as keywords in the order ", listNames(),
+         ", which may not be that of the model's code");
   }
   static const std::vector<Value> noKeys;
   const bool hasKeywords = arguments.keywords.kind() != ValueKind::None;

@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/signature_data.h"
@@ -56,6 +57,11 @@ class Parameters {
   /// Takes the tree of (args, kwargs) and the names of the leading arguments, as many as are known.
   Parameters(Tree tree, std::vector<std::string> names);
 
+  /// Keywords were exported in the order of a call, which may not be that of the Python function.
+  /// So two that no check could tell apart must not both come by position, unless one is the first
+  /// argument. `alike` says whether two leaves admit the same values.
+  void forbidSwaps(c10::function_ref<bool(std::size_t, std::size_t)> alike);
+
   /// Checks a call's structure and returns its leaves, which point into the arguments.
   Leaves flatten(const Arguments& arguments) const;
 
@@ -73,6 +79,9 @@ class Parameters {
   std::vector<Tree> trees_;
   std::vector<std::string> names_;
   std::vector<std::string> paths_;
+  std::size_t firstKeyword_ = 0;
+  /// The first two arguments that could be swapped unnoticed.
+  std::optional<std::pair<std::size_t, std::size_t>> swappable_;
 };
 
 }  // namespace torchlink

@@ -1,5 +1,6 @@
 #include "load/export/reader.h"
 
+#include <torch/csrc/jit/frontend/error_report.h>
 #include <torch/csrc/jit/ir/alias_analysis.h>
 
 #include <algorithm>
@@ -26,9 +27,6 @@ constexpr std::int64_t schemaMajor = 8;
 }
 
 std::vector<std::string> programNames(const Archive& archive) {
-  if (archive.has("serialized_exported_program.json")) {
-    refuseLayout(false, "that of PyTorch 2.7 and before");
-  }
   if (archive.has("archive_version") && archive.text("archive_version") != "0") {
     refuseLayout(true, "archive version " + archive.text("archive_version").substr(0, 20));
   }
@@ -45,9 +43,6 @@ std::vector<std::string> programNames(const Archive& archive) {
         refuseLayout(false, "its weights are pickled");
       }
     }
-  }
-  if (names.empty()) {
-    fail(ErrorKind::Model, "this torch.export file holds no program: saving it must have failed");
   }
   std::ranges::stable_partition(names, [](const std::string& name) { return name == "model"; });
   return names;
@@ -258,6 +253,8 @@ std::vector<Method> readExport(const Archive& archive, c10::Device device) {
     return pt2::readPrograms(archive, device);
   } catch (const pt2::Json::exception& error) {
     pt2::malformed(error.what());
+  } catch (const torch::jit::ErrorReport& error) {
+    pt2::malformed("a node's operands do not fit its operator", error.what());
   }
 }
 

@@ -45,9 +45,6 @@ at::Tensor Weights::read(const std::string& program, const std::string& name) {
 
 const Json& Weights::config(const std::string& record) {
   if (!configs_.contains(record)) {
-    if (!archive_.has(record)) {
-      malformed("it lacks the record ", record);
-    }
     configs_.emplace(record, parseJson(archive_.text(record)));
   }
   return configs_.at(record).at("config");
@@ -55,9 +52,6 @@ const Json& Weights::config(const std::string& record) {
 
 const c10::Storage& Weights::storage(const std::string& record) {
   if (!storages_.contains(record)) {
-    if (!archive_.has(record)) {
-      malformed("it lacks the record ", record);
-    }
     const at::Tensor bytes = at::empty({0}, at::kByte).set_(archive_.storage(record));
     storages_.emplace(record, bytes.to(device_).storage());
   }

@@ -44,12 +44,19 @@ def case_keywords(group):
     calls = [
         like(model, x, scale=scale, shift=shift),
         like(model, shift=shift, x=x, scale=scale),
-        call(x * scale - shift, x, shift, scale),
+        call(x * scale - shift, x, shift, scale=scale),
+        invalid(["'shift' and 'scale' by name", "(x, shift, scale)"], x, scale, shift),
         invalid(["missing", "'scale'"], x, shift=shift),
         invalid(["'x'", "by position and by name"], x, x=x, shift=shift, scale=scale),
-        invalid(["unknown", "'offset'", "(x, shift, scale)"], x, shift, scale, offset=x),
+        invalid(["unknown", "'offset'", "(x, shift, scale)"], x, shift, scale=scale, offset=x),
     ]
     group.model("keywords", file, calls)
+
+    # No swap of these could pass the checks, so they may come by position.
+    scale = randn(2, 1)
+    file = group.export("unlike_keywords", model, kwargs={"x": x, "shift": shift, "scale": scale})
+    calls = [call(x * scale - shift, x, shift, scale), invalid(["'shift'"], x, scale, shift)]
+    group.model("unlike_keywords", file, calls)
 
 
 def case_no_inputs(group):
