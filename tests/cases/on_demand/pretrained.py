@@ -33,7 +33,8 @@ def case_whisper(group):
         tokens[:, 0] = model.config.decoder_start_token_id
         return {"input_features": features, "decoder_input_ids": tokens}
 
-    check(group, "whisper_tiny", model, inputs(2, 4), inputs(1, 9))
+    # The encoder amplifies rounding: PyTorch's own float32 result is 8e-5 from its float64 one.
+    check(group, "whisper_tiny", model, inputs(2, 4), inputs(1, 9), tolerance=5e-4)
 
 
 def case_detr(group):
