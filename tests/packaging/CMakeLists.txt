@@ -18,6 +18,8 @@ set(environment
   "TORCHLINK_TORCH_DIR=${TORCHLINK_TORCH_DIR}")
 set_tests_properties(packaging-cpp packaging-jvm PROPERTIES LABELS packaging ENVIRONMENT "${environment}")
 
+include(wheel.cmake)
+
 # On demand: it needs MinGW and Wine, and downloads PyTorch and a JVM for Windows.
 add_custom_target(check-windows
   COMMAND "${CMAKE_COMMAND}" -E env ${environment}
