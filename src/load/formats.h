@@ -21,7 +21,7 @@ Recognized recognize(const Input& input);
 
 /// The advice that ends each such error.
 inline constexpr const char* howToExport =
-    "in Python, save the model with torch.export.save(torch.export.export(model, example_inputs), "
-    "'model.pt2')";
+    "in Python, save the model with torch.export.save(torch.export.export(model.eval(), "
+    "example_inputs), 'model.pt2')";
 
 }  // namespace torchlink

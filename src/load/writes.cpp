@@ -25,8 +25,12 @@ bool isImmutable(const c10::Type& type) {
 
 bool isTensor(Variable variable) { return variable->type()->kind() == c10::TypeKind::TensorType; }
 
-// Operators that may return an argument, or a view of one, though their schemas deny it.
-bool hidesAlias(const Node& node) {
+// Operators that may return their first operand, or a view of it, though their schemas deny it.
+bool hidesAlias(Node& node, std::size_t argument) {
+  if (node.kind() == c10::aten::einsum) {
+    const Node& operands = *node.input(1)->node();
+    return operands.kind() != c10::prim::ListConstruct || operands.inputs().size() == 1;
+  }
   static constexpr auto names = std::to_array<std::string_view>({"alpha_dropout",
                                                                  "atleast_1d",
                                                                  "atleast_2d",
@@ -36,7 +40,6 @@ bool hidesAlias(const Node& node) {
                                                                  "conj_physical",
                                                                  "dequantize",
                                                                  "dropout",
-                                                                 "einsum",
                                                                  "feature_dropout",
                                                                  "feature_alpha_dropout",
                                                                  "meshgrid",
@@ -49,7 +52,7 @@ bool hidesAlias(const Node& node) {
                                                                  "unsafe_split_with_sizes",
                                                                  "data",
                                                                  "lift"});
-  return std::ranges::find(names, node.kind().toUnqualString()) != names.end();
+  return argument == 0 && std::ranges::find(names, node.kind().toUnqualString()) != names.end();
 }
 
 // Follows each write back to the inputs that it can reach.
@@ -146,7 +149,7 @@ class Analysis {
         }
       }
       // Generic operators on containers hand out their items; those on tensors make new ones.
-      if (alias != nullptr || generic || hidesAlias(node)) {
+      if (alias != nullptr || generic || hidesAlias(node, i)) {
         flowAll(node.inputs().slice(i, 1), node.outputs());
       }
     }

@@ -75,7 +75,6 @@ Executor::Executor(Method method, const std::shared_ptr<Runtime>& runtime)
     }
   });
 
-  addCheckpoints(*method.graph);
   program_ = interpreterFor(method.graph);
 }
 

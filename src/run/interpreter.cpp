@@ -10,6 +10,7 @@
 
 #include "core/errors.h"
 #include "core/nodes.h"
+#include "run/checkpoints.h"
 
 namespace torchlink {
 namespace {
@@ -30,6 +31,17 @@ void noteRaisedMessages(torch::jit::Graph& graph) {
       graph.create(kind, {node.input(0)}, 0)->insertBefore(&node);
     }
   });
+}
+
+// Returns the node that takes exactly the graph's inputs and gives its outputs, if it is the only
+// one.
+const torch::jit::Node* soleOperator(const torch::jit::Graph& graph) {
+  const torch::jit::Node* node = graph.nodes().front();
+  // An operator that is made for its node needs none of the interpreter's conventions.
+  const bool sole = node->next() == graph.return_node() && !node->kind().is_prim() &&
+                    node->maybeOperator() != nullptr && !node->getOperator().hasOperation() &&
+                    node->inputs() == graph.inputs() && node->outputs() == graph.outputs();
+  return sole ? node : nullptr;
 }
 
 // The interpreter writes a heading, a traceback, and last "SomeError: the cause".
@@ -65,6 +77,14 @@ void noteRaisedMessages(torch::jit::Graph& graph) {
 }  // namespace
 
 std::function<void(Stack&)> interpreterFor(const std::shared_ptr<torch::jit::Graph>& graph) {
+  // Setting the interpreter up would take a fifth of a call to a small model that is one node.
+  if (const torch::jit::Node* node = soleOperator(*graph)) {
+    return [name = node->kind(), operation = node->getOperation()](Stack& stack) mutable {
+      checkpoint(name);
+      operation(stack);
+    };
+  }
+  addCheckpoints(*graph);
   noteRaisedMessages(*graph);
   return [code = torch::jit::Code(graph, "model")](Stack& stack) {
     // Calls through an interface cannot be inlined, and would start the profiling executor.

@@ -52,6 +52,10 @@ IValue replaced(IValue value, c10::function_ref<at::Tensor(at::Tensor)> replace,
 }  // namespace
 
 void forEachTensor(const IValue& value, c10::function_ref<void(const at::Tensor&)> visit) {
+  if (value.isTensor() && value.toTensor().defined()) {
+    visit(value.toTensor());
+    return;
+  }
   IValue scratch = value;
   replaceTensors(scratch, [&](at::Tensor tensor) {
     visit(tensor);

@@ -248,11 +248,14 @@ Value BatchLayout::cut(const Value& value, const Slot::Data* slot, const Rows& r
     }
     return withItems(value, std::move(items));
   }
-  if (value.kind() != ValueKind::Tensor || !value.toTensor().isDefined()) {
+  const bool isTensor = value.kind() == ValueKind::Tensor;
+  if (value.kind() == ValueKind::None || (slot != nullptr && slot->value) ||
+      (isTensor && !value.toTensor().isDefined())) {
     return value;
   }
-  Tensor part = value.toTensor();
-  const Shape shape = part.shape();
+  // A number or a flag would speak of the whole batch, so it is refused as a scalar tensor is.
+  Tensor part = isTensor ? value.toTensor() : Tensor();
+  const Shape shape = isTensor ? part.shape() : Shape();
   const bool recorded = slot != nullptr && slot->shape;
   int batchDims = 0;
   for (std::size_t dim = 0; dim < shape.size(); ++dim) {

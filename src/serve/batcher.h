@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -8,7 +9,8 @@
 
 namespace torchlink {
 
-/// Runs several calls to one method as one, once it has seen that this changes no result.
+/// Runs several calls to one method as one, once a trial has shown that this changes no result.
+/// One thread at a time uses it.
 class Batcher {
  public:
   /// Refuses a method that it can already tell is unfit.
@@ -16,24 +18,35 @@ class Batcher {
 
   const BatchLayout& layout() const { return layout_; }
 
-  /// Refuses a method whose rows affect each other. A file that records no shapes cannot be tried
-  /// at load, so its first valid call serves as the sample. Returns whether the method has passed.
-  /// One thread at a time may call this.
-  bool verify(const Rows& sample, Watcher* watcher);
+  /// Returns whether calls with equal keys may share a run, after a trial if their kind is new.
+  /// If the method could not be tried at load, its first call is the sample, and if that trial
+  /// fails, this throws the refusal for every call.
+  bool allows(BatchLayout::Calls calls, Watcher* watcher);
 
   /// Returns each call's result.
   std::vector<Value> run(BatchLayout::Calls calls, Watcher* watcher) const;
 
  private:
+  struct Verdict {
+    bool passed = false;
+    /// A trial costs three runs, so a model that never takes our samples is left unbatched.
+    int trialsLeft = 16;
+  };
+
   Value runAlone(const Value& inputs, Watcher* watcher) const;
-  std::optional<Rows> madeUpRows(std::int64_t count, std::int64_t length) const;
-  bool compare(const Rows& first, const Rows& second, Watcher* watcher);
+  /// Returns true if the trial passed and false if it showed nothing. Throws the refusal if it
+  /// failed.
+  bool passes(const Rows& first, const Rows& second, Watcher* watcher) const;
+  void tryVaried(Verdict& verdict, const Rows& first, Rows second, Watcher* watcher) const;
 
   const Executor& method_;
   BatchLayout layout_;
-  bool verified_ = false;
-  int trialsLeft_ = 32;
+  bool passedAtLoad_ = false;
+  Verdict firstCall_;
   std::optional<Error> refusal_;
+  /// A script may act otherwise for another flag or rank, so each key has a trial of its own, and
+  /// another with padding.
+  std::map<std::pair<std::string, bool>, Verdict> verdicts_;
 };
 
 }  // namespace torchlink

@@ -35,7 +35,7 @@ bool tryBatch(const std::vector<Request*>& requests, Batcher& batcher, Counters&
   }
   Poller poller(requests);
   // A refusal is every caller's error, even a lone one's, so that it shows before there is load.
-  if (!batcher.verify(*rows.front(), &poller) || requests.size() == 1) {
+  if (!batcher.allows(rows, &poller) || requests.size() == 1) {
     return false;
   }
   std::vector<Value> results;

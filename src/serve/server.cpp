@@ -40,6 +40,7 @@ int Server::lanes() const {
 
 std::shared_ptr<Request> Server::accept(const Executor& method, const Arguments& arguments,
                                         bool batch) {
+  const InsideLibtorch inside;
   auto request = std::make_shared<Request>(method, counters_, options_.timeout);
   try {
     request->inputs = method.bind(arguments);
@@ -56,7 +57,6 @@ std::shared_ptr<Request> Server::accept(const Executor& method, const Arguments&
 
 Value Server::call(const Executor& method, const Arguments& arguments,
                    const std::function<bool()>* interrupted, std::shared_ptr<Watcher> profiler) {
-  const InsideLibtorch inside;
   const std::shared_ptr<Request> request = accept(method, arguments, profiler == nullptr);
   request->profiler = std::move(profiler);
   if (interrupted != nullptr) {
@@ -75,51 +75,62 @@ Value Server::call(const Executor& method, const Arguments& arguments,
     lock.lock();
     if (traffic.queue.empty()) {
       --traffic.lanesInUse;
+      lock.unlock();
     } else {
-      handLaneToWorker(traffic);
+      handOverLane(traffic, lock);
     }
   } else {
-    enqueue(traffic, request);
+    enqueue(traffic, lock, request);
   }
-  lock.unlock();
   return request->outcome();
 }
 
 std::shared_ptr<Request> Server::start(const Executor& method, const Arguments& arguments,
                                        std::uint64_t handle) {
-  const InsideLibtorch inside;
   std::shared_ptr<Request> request = accept(method, arguments, true);
   request->handle = handle;
   Traffic& traffic = *traffic_;
-  const std::scoped_lock lock(traffic.mutex);
+  std::unique_lock lock(traffic.mutex);
   if (traffic.lanesInUse < lanes()) {
-    handLaneToWorker(traffic);
-    ++traffic.lanesInUse;
     traffic.queue.push_back(request);
+    ++traffic.lanesInUse;
+    handOverLane(traffic, lock);
   } else {
-    enqueue(traffic, request);
+    enqueue(traffic, lock, request);
   }
   return request;
 }
 
-void Server::enqueue(Traffic& traffic, const std::shared_ptr<Request>& request) {
+void Server::enqueue(Traffic& traffic, Lock& lock, const std::shared_ptr<Request>& request) const {
   const auto isFull = [&] {
     return std::ssize(traffic.queue) - traffic.workersStarting >= options_.maxQueue;
   };
+  Requests ended;  // Freed after the lock is.
   if (isFull()) {
-    std::erase_if(traffic.queue, std::mem_fn(&Request::isDone));
+    const auto tail = std::ranges::stable_partition(traffic.queue, std::not_fn(&Request::isDone));
+    ended.assign(tail.begin(), tail.end());
+    traffic.queue.erase(tail.begin(), tail.end());
   }
-  if (isFull()) {
+  const bool full = isFull();
+  if (!full) {
+    traffic.queue.push_back(request);
+  }
+  lock.unlock();
+  if (full) {
     request->fail(ErrorKind::QueueFull, "the queue is full: " + std::to_string(options_.maxQueue) +
                                             " calls are waiting, which is the option max_queue");
     request->outcome();
   }
-  traffic.queue.push_back(request);
 }
 
-void Server::handLaneToWorker(Traffic& traffic) {
-  startTask([self = shared_from_this()] { self->drain(); });
+void Server::handOverLane(Traffic& traffic, Lock& lock) {
   ++traffic.workersStarting;
+  lock.unlock();
+  try {
+    startTask([self = shared_from_this()] { self->drain(); });
+  } catch (const std::exception&) {
+    drain();  // The system has no thread to give, and the queue must not be stranded.
+  }
 }
 
 void Server::drain() {
@@ -131,10 +142,7 @@ void Server::drain() {
     const int wanting = traffic.lanesInUse + static_cast<int>(traffic.queue.size());
     Requests requests = *batch;
     lock.unlock();
-    {
-      const InsideLibtorch inside;
-      run(requests, wanting);
-    }
+    run(requests, wanting);
     lock.lock();
     traffic.running.erase(batch);
     // Freeing an input may wait for a language's lock, so it must not happen under ours.
@@ -182,6 +190,7 @@ Server::Requests Server::takeNext(Traffic& traffic) const {
 }
 
 void Server::run(const Requests& requests, int wanting) {
+  const InsideLibtorch inside;
   Request& first = *requests.front();
   if (first.rows) {
     runTogether(requests, *batcher_, *counters_);

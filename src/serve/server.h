@@ -40,6 +40,8 @@ class Server : public std::enable_shared_from_this<Server> {
  private:
   using Requests = std::vector<std::shared_ptr<Request>>;
 
+  using Lock = std::unique_lock<std::mutex>;
+
   struct Traffic {
     std::mutex mutex;
     std::deque<std::shared_ptr<Request>> queue;
@@ -52,8 +54,9 @@ class Server : public std::enable_shared_from_this<Server> {
 
   std::shared_ptr<Request> accept(const Executor& method, const Arguments& arguments, bool batch);
   int lanes() const;
-  void enqueue(Traffic& traffic, const std::shared_ptr<Request>& request);
-  void handLaneToWorker(Traffic& traffic);
+  // These two release the lock.
+  void enqueue(Traffic& traffic, Lock& lock, const std::shared_ptr<Request>& request) const;
+  void handOverLane(Traffic& traffic, Lock& lock);
   void drain();
   Requests takeNext(Traffic& traffic) const;
   void run(const Requests& requests, int wanting);

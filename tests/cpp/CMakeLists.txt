@@ -1,6 +1,9 @@
 # The facade's tests see what a user sees. Those in internal/ also see libtorch and our insides.
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  list(FILTER sources EXCLUDE REGEX "process_test")  # It forks, and reads /proc.
+endif()
 add_executable(facade_tests ${sources})
 target_link_libraries(facade_tests PRIVATE torchlink GTest::gtest_main)
 target_precompile_headers(facade_tests PRIVATE <gtest/gtest.h> <filesystem> <ranges>)

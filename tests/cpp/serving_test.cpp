@@ -64,6 +64,18 @@ TEST(Batching, JoinsWhatQueuedAndGivesEachCallerItsOwnRows) {
             second.asMemory().bytes.data());
 }
 
+TEST(Batching, RunsAloneTheKindOfCallWhoseRowsWouldMix) {
+  const Module model = load("serving/sometimes.pt", {.maxBatch = 8});
+  model.call({Tensor::ones({1, 2}), 0});
+  const Call blocker = block(model);
+  const Call first = model.callAsync({Tensor::full({1, 2}, 1), 7});
+  const Call second = model.callAsync({Tensor::full({1, 2}, 5), 7});
+  blocker.cancel();
+  EXPECT_TRUE(matches(first.get(), Tensor::zeros({1, 2})));
+  EXPECT_TRUE(matches(second.get(), Tensor::zeros({1, 2})));
+  EXPECT_EQ(model.stats().largestBatch(), 1);
+}
+
 TEST(Batching, PadsTrimsAndLetsABadRequestFailAlone) {
   const Module reference = load("serving/tokens.pt2");
   const Module model = load("serving/tokens.pt2", padded);

@@ -2,6 +2,7 @@
 
 #include <torch/csrc/jit/api/module.h>
 #include <torch/csrc/jit/frontend/error_report.h>
+#include <torch/csrc/jit/passes/constant_propagation.h>
 #include <torch/csrc/jit/passes/freeze_module.h>
 #include <torch/csrc/jit/passes/inline_fork_wait.h>
 #include <torch/csrc/jit/passes/inliner.h>
@@ -95,8 +96,9 @@ std::vector<Method> readScript(const Archive& archive, const LoadSettings& setti
   const jit::Module runnable = settings.freeze ? frozen(module, names) : module;
   std::vector<Method> methods;
   for (const std::string& name : names) {
-    const std::shared_ptr<jit::Graph> graph = runnable.get_method(name).graph()->copy();
+    std::shared_ptr<jit::Graph> graph = runnable.get_method(name).graph()->copy();
     jit::Inline(*graph);
+    jit::ConstantPropagationImmutableTypes(graph);  // Drops the branches for training.
     jit::InlineForkWait(graph);  // A fork would run on threads outside our budget.
     Method& method = methods.emplace_back();
     method.name = name;

@@ -18,12 +18,14 @@ void forEachNodeOf(const Graphs& graphs, const Visit& visit) {
   }
 }
 
-// A scripted module asks for its mode as it runs; a traced one never does.
-bool readsMode(const Graphs& graphs) {
+bool isAttribute(const jit::Node& node, c10::Symbol access, std::string_view name) {
+  return node.kind() == access && node.s(c10::attr::name) == name;
+}
+
+bool accessesMode(const Graphs& graphs, c10::Symbol access) {
   bool found = false;
-  forEachNodeOf(graphs, [&](const jit::Node& node) {
-    found |= node.kind() == c10::prim::GetAttr && node.s(c10::attr::name) == "training";
-  });
+  forEachNodeOf(graphs,
+                [&](const jit::Node& node) { found |= isAttribute(node, access, "training"); });
   return found;
 }
 
@@ -37,6 +39,11 @@ void setArgument(jit::Node& node, const char* name, const c10::IValue& value) {
 void leaveTraining(jit::Node& node) {
   if (node.maybeSchema() == nullptr) {
     return;
+  }
+  if (node.kind() == c10::aten::add_ &&
+      isAttribute(*node.input(0)->node(), c10::prim::GetAttr, "num_batches_tracked")) {
+    const jit::WithInsertPoint before(&node);
+    node.replaceInput(0, node.owningGraph()->insert(c10::aten::clone, {node.input(0)}));
   }
   setArgument(node, "train", false);
   setArgument(node, "dropout_p", 0.0);
@@ -61,27 +68,42 @@ Graphs graphsOf(const jit::Module& module) {
 }
 
 void switchToEvaluation(jit::Module& module, const Graphs& graphs) {
-  bool training = false;
   for (jit::Module each : module.modules()) {
-    if (each.hasattr("training")) {
-      training |= each.attr("training").toBool();
-      each.setattr("training", false);
+    if (!each.hasattr("training") || !each.attr("training").toBool()) {
+      continue;
+    }
+    each.setattr("training", false);
+    Graphs own;
+    std::ranges::transform(each.get_methods(), std::back_inserter(own), &jit::Method::graph);
+    // A scripted module asks for its mode as it runs; a traced one never does.
+    if (!accessesMode(own, c10::prim::GetAttr)) {
+      forEachNodeOf(own, leaveTraining);
     }
   }
-  if (training && !readsMode(graphs)) {
-    forEachNodeOf(graphs, leaveTraining);
+  // The branches for training write to buffers, which would make the model seem to have state.
+  if (!accessesMode(graphs, c10::prim::SetAttr)) {
+    forEachNodeOf(graphs, [](jit::Node& node) {
+      if (isAttribute(node, c10::prim::GetAttr, "training") && node.input()->type()->is_module()) {
+        const jit::WithInsertPoint before(&node);
+        node.output()->replaceAllUsesWith(node.owningGraph()->insertConstant(false));
+      }
+    });
   }
 }
 
 void moveRecordedDevices(const Graphs& graphs, c10::Device device) {
   forEachNodeOf(graphs, [&](jit::Node& node) {
-    const bool isConstant = node.kind() == c10::prim::Constant &&
-                            node.output()->type()->kind() == c10::TypeKind::DeviceObjType;
-    if (isConstant) {
-      node.s_(c10::attr::value, device.str());
-    } else if (node.kind() == c10::aten::device) {
-      const jit::WithInsertPoint before(&node);
-      node.output()->replaceAllUsesWith(node.owningGraph()->insertConstant(device));
+    // A script that compares a device with a literal means the literal.
+    if (node.kind() == c10::aten::eq || node.kind() == c10::aten::ne) {
+      return;
+    }
+    for (std::size_t i = 0; i < node.inputs().size(); ++i) {
+      const c10::Symbol maker = node.input(i)->node()->kind();
+      if (node.input(i)->type()->kind() == c10::TypeKind::DeviceObjType &&
+          (maker == c10::prim::Constant || maker == c10::aten::device)) {
+        const jit::WithInsertPoint before(&node);
+        node.replaceInput(i, node.owningGraph()->insertConstant(device));
+      }
     }
   });
 }

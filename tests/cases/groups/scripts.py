@@ -150,6 +150,16 @@ class Saves(nn.Module):
         return x
 
 
+class AroundTraced(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.traced = torch.jit.trace(nn.Dropout(0.5), torch.ones(2), check_trace=False)
+        self.scripted = nn.Dropout(0.5)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.scripted(self.traced(x)) + (1 if x.device == torch.device("cuda:7") else 2)
+
+
 class Ranged(nn.Module):
     def forward(self, x):
         return x + torch.arange(x.size(-1), device=x.device)
@@ -276,6 +286,9 @@ def make(group):
     x = torch.randn(2, 4)
     file = group.script("picked", torch.jit.script(module))
     group.model("picked", file, [like(module, x, 0), like(module, x, 1)])
+
+    file = group.script("around_traced", torch.jit.script(AroundTraced()))
+    group.model("around_traced", file, [call(x + 2, x)])
 
     # What saving on a GPU leaves in a file: tensors' locations, and devices in traced code.
     layers = nn.Sequential(nn.Linear(4, 3), Ranged())

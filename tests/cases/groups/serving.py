@@ -38,6 +38,22 @@ class Centered(nn.Module):
         return x - x.mean(0)
 
 
+class Sometimes(nn.Module):
+    """Spins as Spin does, and mixes its rows only if it is asked to."""
+
+    def forward(self, x: Tensor, rounds: int) -> Tensor:
+        if rounds == 7:
+            return x - x.mean(0)
+        while rounds < 0:
+            x = x * 1.0
+        return x + 1
+
+
+class Flagged(nn.Module):
+    def forward(self, x: Tensor) -> tuple[Tensor, bool]:
+        return x, bool((x > 100).any())
+
+
 class Unmasked(nn.Module):
     def forward(self, x):
         return x.mean(1)
@@ -102,6 +118,25 @@ def make(group):
         file = group.export(name, module, x.clone(), **settings)
         error = raises("invalid_argument", "cannot be batched", reason)
         group.refusal(name, file, error, options=options)
+
+    group.script("sometimes", torch.jit.script(Sometimes()))
+    file = group.script("flagged", torch.jit.script(Flagged()))
+    refused = call(raises("invalid_argument", "cannot be batched", "one row for each row"), x)
+    group.model("flagged", file, [refused], options=BATCHED)
+
+    # A trial of a call that is already large is over the limit, which is no reason to refuse.
+    layer = nn.Linear(4, 2)
+    file = group.export("limited", layer, x[:2], dynamic_shapes=[{0: Dim("batch", max=3)}])
+    group.model("limited", file, [like(layer, x), like(layer, x[:1])], options=BATCHED)
+
+    # In evaluation mode, batch normalization has no state.
+    layers = nn.Sequential(nn.Linear(4, 4), nn.BatchNorm1d(4))
+    for name, saved in [
+        ("scripted", torch.jit.script(layers)),
+        ("traced", torch.jit.trace(layers, x)),
+    ]:
+        file = group.script(f"{name}_norm", saved)
+        group.model(f"{name}_norm", file, [like(layers.eval(), x)], options=BATCHED)
 
     # TorchScript records no shapes, so the first call finds out.
     file = group.script("centered", torch.jit.script(Centered()))

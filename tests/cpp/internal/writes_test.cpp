@@ -23,6 +23,8 @@ std::string writtenBy(const std::string& body) {
 
 TEST(WrittenInputs, AreNoneWhenOnlyNewTensorsChange) {
   EXPECT_EQ(writtenBy("  return (a + b).relu_()"), "");
+  EXPECT_EQ(writtenBy("  return (a + 1).type_as(b).relu_()"), "");
+  EXPECT_EQ(writtenBy("  return torch.einsum('ij,jk', [a, b]).relu_()"), "");
   EXPECT_EQ(writtenBy("  x = a + 1\n  y = torch.cat([x, b])\n  return x.add_(y)"), "");
   EXPECT_EQ(writtenBy("  return torch.batch_norm(a, None, None, b, b, False, .1, .1, False)"), "");
 }
