@@ -69,7 +69,7 @@ Tensor reduce(std::string_view operation, const Tensor& tensor, std::optional<in
                [&](Aten self) { return apply(self, at::IntArrayRef(&only, dim ? 1 : 0)); });
 }
 
-Aten fractional(std::string_view operation, Aten tensor) {
+at::Tensor fractional(std::string_view operation, Aten tensor) {
   if (!tensor.is_floating_point() && !tensor.is_complex()) {
     fail(ErrorKind::WrongType, operation, ": expected a floating-point tensor, got ",
          nameOf(tensor.scalar_type()), "; convert it first with to(float32)");

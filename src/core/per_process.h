@@ -37,7 +37,7 @@ class PerProcess {
  private:
   struct Owned {
     int depth = forkDepth();
-    State state;
+    State state{};
   };
   mutable std::atomic<Owned*> current_ = new Owned;
 };

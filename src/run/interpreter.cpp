@@ -74,29 +74,36 @@ const torch::jit::Node* soleOperator(const torch::jit::Graph& graph) {
        hasTraceback ? report.substr(0, line) : "");
 }
 
-}  // namespace
-
-std::function<void(Stack&)> interpreterFor(const std::shared_ptr<torch::jit::Graph>& graph) {
-  // Setting the interpreter up would take a fifth of a call to a small model that is one node.
-  if (const torch::jit::Node* node = soleOperator(*graph)) {
-    return [name = node->kind(), operation = node->getOperation()](Stack& stack) mutable {
-      checkpoint(name);
-      operation(stack);
-    };
-  }
-  addCheckpoints(*graph);
-  noteRaisedMessages(*graph);
-  return [code = torch::jit::Code(graph, "model")](Stack& stack) {
-    // Calls through an interface cannot be inlined, and would start the profiling executor.
-    const torch::jit::GraphOptimizerEnabledGuard plain(false);
+template <class Run>
+std::function<void(Stack&)> reporting(Run run) {
+  return [run = std::move(run)](Stack& stack) mutable {
     try {
-      torch::jit::InterpreterState(code).run(stack);
+      run(stack);
     } catch (const c10::Error& error) {
       failWithCauseFirst(error.what_without_backtrace());
     } catch (const std::runtime_error& error) {
       failWithCauseFirst(error.what());
     }
   };
+}
+
+}  // namespace
+
+std::function<void(Stack&)> interpreterFor(const std::shared_ptr<torch::jit::Graph>& graph) {
+  // Setting the interpreter up would take a fifth of a call to a small model that is one node.
+  if (const torch::jit::Node* node = soleOperator(*graph)) {
+    return reporting([name = node->kind(), operation = node->getOperation()](Stack& stack) mutable {
+      checkpoint(name);
+      operation(stack);
+    });
+  }
+  addCheckpoints(*graph);
+  noteRaisedMessages(*graph);
+  return reporting([code = torch::jit::Code(graph, "model")](Stack& stack) {
+    // Calls through an interface cannot be inlined, and would start the profiling executor.
+    const torch::jit::GraphOptimizerEnabledGuard plain(false);
+    torch::jit::InterpreterState(code).run(stack);
+  });
 }
 
 }  // namespace torchlink

@@ -22,12 +22,14 @@ Batcher::Batcher(const Executor& method, const Value& padding)
   const std::optional<Rows> longer = madeUpRows(layout_, 12);
   // Only a file with a fixed graph has the shapes for this, so one trial speaks for all its calls.
   passedAtLoad_ = shorter && longer && passes(*shorter, *longer, nullptr);
+  needsSample_ = !passedAtLoad_;
 }
 
 bool Batcher::allows(BatchLayout::Calls calls, Watcher* watcher) {
   if (passedAtLoad_) {
     return true;
   }
+  const std::scoped_lock lock(mutex_);
   const Rows& first = *calls.front();
   try {
     tryVaried(firstCall_, first, first, watcher);
@@ -37,6 +39,7 @@ bool Batcher::allows(BatchLayout::Calls calls, Watcher* watcher) {
   if (refusal_) {
     throw Error(*refusal_);
   }
+  needsSample_ = !firstCall_.passed && firstCall_.trialsLeft > 0;
   if (calls.size() == 1) {
     return false;
   }
@@ -84,14 +87,15 @@ bool Batcher::passes(const Rows& first, const Rows& second, Watcher* watcher) co
   return first.inputs.toByteArray() != second.inputs.toByteArray();
 }
 
-Value Batcher::runAlone(const Value& inputs, Watcher* watcher) const {
+Value Batcher::runAlone(const Value& inputs, Watcher* watcher, int maxThreads) const {
   Stack stack = method_.bind({{}, inputs});
-  const Demand demand = method_.demandOf(stack);
+  Demand demand = method_.demandOf(stack);
+  demand.maxThreads = maxThreads > 0 ? maxThreads : demand.maxThreads;
   return method_.run(std::move(stack), demand, watcher);
 }
 
-std::vector<Value> Batcher::run(BatchLayout::Calls calls, Watcher* watcher) const {
-  return layout_.split(runAlone(layout_.join(calls), watcher), calls);
+std::vector<Value> Batcher::run(BatchLayout::Calls calls, int maxThreads, Watcher* watcher) const {
+  return layout_.split(runAlone(layout_.join(calls), watcher, maxThreads), calls);
 }
 
 }  // namespace torchlink

@@ -34,8 +34,9 @@ void Counters::countError(bool rejected) {
 
 void Counters::countBatch(std::int64_t calls) {
   runsSaved_ += calls - 1;
-  // A model runs one batch at a time.
-  largestBatch_ = std::max(largestBatch_.load(), calls);
+  std::int64_t largest = largestBatch_;
+  while (largest < calls && !largestBatch_.compare_exchange_weak(largest, calls)) {
+  }
 }
 
 Stats Counters::read(std::int64_t queueDepth) const {

@@ -40,7 +40,7 @@ bool tryBatch(const std::vector<Request*>& requests, Batcher& batcher, Counters&
   }
   std::vector<Value> results;
   try {
-    results = batcher.run(rows, &poller);
+    results = batcher.run(rows, requests.front()->demand.maxThreads, &poller);
   } catch (const std::exception&) {
     return false;
   }

@@ -57,7 +57,11 @@ std::shared_ptr<Request> Server::accept(const Executor& method, const Arguments&
 
 Value Server::call(const Executor& method, const Arguments& arguments,
                    const std::function<bool()>* interrupted, std::shared_ptr<Watcher> profiler) {
-  const std::shared_ptr<Request> request = accept(method, arguments, profiler == nullptr);
+  Traffic& traffic = *traffic_;
+  // A call that finds the model idle runs alone, and is spared the preparation for a batch.
+  const bool mayBatch =
+      batcher_ && !profiler && (traffic.lanesInUse > 0 || batcher_->needsSample());
+  const std::shared_ptr<Request> request = accept(method, arguments, mayBatch);
   request->profiler = std::move(profiler);
   if (interrupted != nullptr) {
     request->askCaller(*interrupted);
@@ -66,12 +70,11 @@ Value Server::call(const Executor& method, const Arguments& arguments,
     runAlone(*request);
     return request->outcome();
   }
-  Traffic& traffic = *traffic_;
   std::unique_lock lock(traffic.mutex);
   if (traffic.lanesInUse < lanes()) {
     const int wanting = ++traffic.lanesInUse;
     lock.unlock();
-    run({request}, wanting);
+    run({&request, 1}, wanting);
     lock.lock();
     if (traffic.queue.empty()) {
       --traffic.lanesInUse;
@@ -139,9 +142,18 @@ void Server::drain() {
   --traffic.workersStarting;
   while (!traffic.queue.empty()) {
     const auto batch = traffic.running.insert(traffic.running.end(), takeNext(traffic));
-    const int wanting = traffic.lanesInUse + static_cast<int>(traffic.queue.size());
     Requests requests = *batch;
-    lock.unlock();
+    // Calls of unlike lengths make small batches, which run best side by side on a core each.
+    const bool widen = options_.padding.kind() != ValueKind::None && !traffic.queue.empty() &&
+                       traffic.lanesInUse < availableThreads();
+    traffic.lanesInUse += widen ? 1 : 0;
+    const int wanting =
+        traffic.lanesInUse + (oneLane_ ? 0 : static_cast<int>(traffic.queue.size()));
+    if (widen) {
+      handOverLane(traffic, lock);
+    } else {
+      lock.unlock();
+    }
     run(requests, wanting);
     lock.lock();
     traffic.running.erase(batch);
@@ -189,18 +201,19 @@ Server::Requests Server::takeNext(Traffic& traffic) const {
   return batch;
 }
 
-void Server::run(const Requests& requests, int wanting) {
+void Server::run(std::span<const std::shared_ptr<Request>> requests, int wanting) {
   const InsideLibtorch inside;
-  Request& first = *requests.front();
-  if (first.rows) {
-    runTogether(requests, *batcher_, *counters_);
-    return;
-  }
-  if (!oneLane_) {
+  if (wanting > 1) {
     const int share = std::max(availableThreads() / wanting, 1);
-    first.demand.maxThreads = std::min(share, options_.threads > 0 ? options_.threads : share);
+    for (const std::shared_ptr<Request>& request : requests) {
+      request->demand.maxThreads = std::min(share, options_.threads > 0 ? options_.threads : share);
+    }
   }
-  runAlone(first);
+  if (requests.front()->rows) {
+    runTogether(requests, *batcher_, *counters_);
+  } else {
+    runAlone(*requests.front());
+  }
 }
 
 void Server::cancelAll(std::uint64_t handle) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <functional>
 #include <list>
@@ -21,7 +22,8 @@ namespace torchlink {
 /// A model has a few lanes: one for each core, or a single one if it has state or batches. A caller
 /// that finds a lane free runs its call in it. Other calls queue, and a worker thread takes over
 /// the lane until the queue is empty. So an idle model adds no wait, and a batch is whatever queued
-/// while the last one ran. A small call that needs no order takes no lane.
+/// while the last one ran. A small call that needs no order takes no lane. A model that pads
+/// opens more lanes while there are calls that fit no batch.
 class Server : public std::enable_shared_from_this<Server> {
  public:
   Server(std::vector<Executor> methods, bool stateful, const Options& options);
@@ -47,7 +49,7 @@ class Server : public std::enable_shared_from_this<Server> {
     std::deque<std::shared_ptr<Request>> queue;
     /// What the workers are running.
     std::list<Requests> running;
-    int lanesInUse = 0;
+    std::atomic<int> lanesInUse;  ///< Changes only under the lock.
     /// Workers that have a lane, and are about to take their first call from the queue.
     int workersStarting = 0;
   };
@@ -59,7 +61,7 @@ class Server : public std::enable_shared_from_this<Server> {
   void handOverLane(Traffic& traffic, Lock& lock);
   void drain();
   Requests takeNext(Traffic& traffic) const;
-  void run(const Requests& requests, int wanting);
+  void run(std::span<const std::shared_ptr<Request>> requests, int wanting);
 
   std::vector<Executor> methods_;
   Options options_;
