@@ -8,6 +8,8 @@
 #include <array>
 #include <atomic>
 #include <bit>
+#include <cstdlib>
+#include <memory>
 #include <cstddef>
 #include <mutex>
 
@@ -82,6 +84,12 @@ class PoolAllocator final : public c10::Allocator {
   }
 
   c10::DataPtr allocate(std::size_t bytes) override {
+    // Aligning by hand keeps malloc's fast path, which a call to a small model would miss.
+    std::size_t space = bytes + alignof(Header);
+    if (void* block = bytes < smallestKept ? std::malloc(space) : nullptr) {
+      void* data = block;
+      return {std::align(alignof(Header), bytes, data, space), block, std::free, at::kCPU};
+    }
     if (bytes < smallestKept || bytes > mostBytes) {
       return c10::GetCPUAllocator()->allocate(bytes);
     }
