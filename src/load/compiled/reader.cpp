@@ -63,7 +63,7 @@ class Program {
  public:
   Program(std::shared_ptr<const Unpacked> files, const std::string& name, c10::Device device)
       : files_(std::move(files)),
-        idleRunners_(2 * availableThreads()),
+        idleRunners_(std::size_t{2} * availableThreads()),
         loader_(files_->path().string(), name, /*run_single_threaded=*/false, idleRunners_,
                 device.index()) {}
 

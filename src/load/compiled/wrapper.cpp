@@ -40,7 +40,7 @@ std::string withoutCasts(const std::string& code) {
 
 // Turns C++'s "(-1L) + 2L*s7" into SymPy's "2*s7 - 1".
 std::string sizeFrom(const std::string& code) {
-  const std::string plain = withoutCasts(code);
+  std::string plain = withoutCasts(code);
   std::smatch parts;
   if (std::regex_match(plain, std::regex(R"(\d+)"))) {
     return plain;

@@ -137,7 +137,7 @@ Values insertScan(
     outputs.resize(std::min(outputs.size(), initial.size()));
     return Turn{graph.insertConstant(true), outputs};
   };
-  const Values last =
+  Values last =
       insertLoop(graph, graph.insert(c10::aten::size, {padded.front(), 0}), initial, turn);
   Values results = insertIf(graph, length, [&] { return last; }, [&] { return initial; });
   for (jit::Value* list : lists) {
