@@ -1,4 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
+include(cmake/Venv.cmake)
 project(Torchlink VERSION 0.1.0 DESCRIPTION "Runs PyTorch models from Java, Python and C++" LANGUAGES CXX)
 
 option(TORCHLINK_JAVA "Build the Java library" OFF)

@@ -1,32 +1,14 @@
-# The Python environment that supplies libtorch, SWIG and the test tools.
+# The Python that supplies libtorch, SWIG and the test tools: that of `venv` (see Venv.cmake), or else
+# the one that CMake finds, into which nothing is installed.
 #
-# Given a libtorch (TORCH_ROOT) or run by pip, the build uses the Python that it finds and installs
-# nothing. Otherwise it makes build/venv from the pinned files in requirements/.
-#
-# Sets Python_EXECUTABLE and TORCHLINK_TOOLS (the environment's
-# programs), and defines a target requirements-<name> that installs each requirements/<name>.txt.
+# Sets Python_EXECUTABLE and TORCHLINK_TOOLS (the folder of its programs), and defines a target
+# requirements-<name> that installs each requirements/<name>.txt.
 
-set(TORCH_ROOT "$ENV{TORCH_ROOT}" CACHE PATH "A libtorch folder, or an installed torch package")
-set(venv "${PROJECT_SOURCE_DIR}/build/venv")
-set(venv_python "${venv}/bin/python")
-if(CMAKE_HOST_WIN32)
-  set(venv_python "${venv}/Scripts/python.exe")
-endif()
-set(install_script "${CMAKE_CURRENT_LIST_DIR}/InstallRequirements.cmake")
-
-if(TORCH_ROOT OR SKBUILD)
-  set(venv "")
-  find_package(Python 3.11 COMPONENTS Interpreter)
-else()
-  if(NOT EXISTS "${venv}/pyvenv.cfg")
-    find_program(TORCHLINK_BASE_PYTHON NAMES python3.11 python3 python REQUIRED)
-    execute_process(COMMAND "${TORCHLINK_BASE_PYTHON}" -m venv "${venv}" COMMAND_ERROR_IS_FATAL ANY)
-  endif()
-  set(requirements "${PROJECT_SOURCE_DIR}/requirements/build.txt")
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${requirements}")
-  include("${install_script}")
+if(venv)
   set(Python_EXECUTABLE "${venv_python}")
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+else()
+  find_package(Python 3.11 COMPONENTS Interpreter)
 endif()
 
 cmake_path(GET Python_EXECUTABLE PARENT_PATH TORCHLINK_TOOLS)

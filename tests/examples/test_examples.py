@@ -126,3 +126,8 @@ def test_classify_names_a_bad_file_in_one_line(classify, fault, tmp_path):
     [message] = result.stderr.splitlines()
     assert message.startswith("error: ")
     assert str(bad) in message
+
+
+@pytest.mark.parametrize("name", ["QuickStart.java", "quick_start.py"])
+def test_readme_quotes_the_quick_start(name):
+    assert (EXAMPLES / name).read_text() in (EXAMPLES.parent / "README.md").read_text()
