@@ -108,10 +108,23 @@ class Stage {
 
 jarray arrayOf(const Region& region) { return static_cast<jarray>(region.base); }
 
+/// Returns the elements dense, on the CPU and in the dtype that they are written as; a view if they
+/// already are. A large conversion may wait for the cores, which a critical region must not.
+Tensor readyFor(const Tensor& tensor, DType dtype) {
+  if (info(tensor.dtype()).numpyKind == 'c' && info(dtype).numpyKind == 'f') {
+    dtype = dtype == DType::Float32 ? DType::Complex64 : DType::Complex128;
+  }
+  return tensor.toDevice("cpu").contiguous().to(dtype);
+}
+
 /// Fills the first `used` bytes of a region.
 void fill(JNIEnv* env, const Tensor& tensor, const Region& region, std::int64_t used) {
+  constexpr std::int64_t manyElements = std::int64_t{1} << 17U;
+  const bool convertFirst = !region.direct && used >= manyElements &&
+                            tensor.numel() >= manyElements && tensor.numel() <= used;
+  const Tensor converted = convertFirst ? readyFor(tensor, region.dtype) : Tensor();
   const auto write = [&](std::span<std::byte> bytes) {
-    tensor.copyTo(Destination(bytes, region.dtype, region.swapped));
+    (convertFirst ? converted : tensor).copyTo(Destination(bytes, region.dtype, region.swapped));
   };
   if (region.direct) {
     write(directBytes(env, region.base, region.offset, used));

@@ -177,6 +177,19 @@ class ElementsTest extends Fixture {
   }
 
   @Test
+  void largeViewsAndConversionsReadInLogicalOrder() {
+    int side = 600;
+    Tensor transposed =
+        Tensor.arange(0, side * side, 1, DType.FLOAT32).reshape(side, side).transpose(0, 1);
+    double[] expected =
+        IntStream.range(0, side * side).mapToDouble(i -> i % side * side + i / side).toArray();
+    assertArrayEquals(expected, transposed.toDoubleArray());
+    double[] pairs = transposed.to(DType.COMPLEX64).toDoubleArray();
+    assertArrayEquals(
+        expected, IntStream.range(0, side * side).mapToDouble(i -> pairs[2 * i]).toArray());
+  }
+
+  @Test
   void channelsLastDataKeepsItsFormatAndReadsInLogicalOrder() {
     Tensor image = Tensor.of(new int[] {0, 10, 1, 11}, MemoryFormat.CHANNELS_LAST, 1, 2, 1, 2);
     assertEquals(MemoryFormat.CHANNELS_LAST, image.memoryFormat());
