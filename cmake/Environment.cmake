@@ -25,7 +25,7 @@ function(torchlink_find_python_package out name)
   set(${out} "${folder}" PARENT_SCOPE)
 endfunction()
 
-foreach(name IN ITEMS test lint bench)
+foreach(name IN ITEMS test lint bench spark)
   if(venv)
     # USES_TERMINAL keeps two runs of pip apart.
     add_custom_target(requirements-${name}

@@ -2,6 +2,7 @@
 #
 #   jars               TORCHLINK_JAR (the classes) and TORCHLINK_NATIVE_JAR (our own libraries)
 #   torchlink-cpu-jar  TORCHLINK_CPU_JAR (libtorch)
+#   spark-jar          TORCHLINK_SPARK_JAR (the Spark connector)
 #   maven-repository   build/dist/maven
 #   maven-publish      the same artifacts, signed, to a server
 #   lint-java, format-java
@@ -29,6 +30,8 @@ string(REPLACE arm64 aarch64 platform "${platform}")
 set(source "${PROJECT_SOURCE_DIR}/java")
 set(binary "${PROJECT_BINARY_DIR}/java")
 set(classes "${binary}/maven/torchlink/torchlink")
+set(spark_classes "${binary}/maven/torchlink-spark/torchlink-spark")
+set(spark_version 4.0.0) # The oldest that the connector runs on.
 set(maven "${MAVEN_EXECUTABLE}" --batch-mode --quiet "-Drevision=${version}" "-Dtorchlink.build=${binary}")
 # All presets share the jars of libtorch.
 set(libtorch_jars "${PROJECT_SOURCE_DIR}/build/libtorch-jars")
@@ -36,6 +39,7 @@ set(libtorch_jars "${PROJECT_SOURCE_DIR}/build/libtorch-jars")
 set(TORCHLINK_MAVEN_VERSION "${version}" CACHE INTERNAL "")
 set(TORCHLINK_PLATFORM "${platform}" CACHE INTERNAL "")
 set(TORCHLINK_JAR "${classes}.jar" CACHE INTERNAL "")
+set(TORCHLINK_SPARK_JAR "${spark_classes}.jar" CACHE INTERNAL "")
 set(TORCHLINK_NATIVE_JAR "${binary}/torchlink-${platform}.jar" CACHE INTERNAL "")
 set(TORCHLINK_CPU_JAR "${libtorch_jars}/torchlink-cpu-${platform}.jar" CACHE INTERNAL "")
 
@@ -80,6 +84,16 @@ add_dependencies(jars torchlink_jni)
 add_custom_target(documentation-jars DEPENDS "${classes}-sources.jar" "${classes}-javadoc.jar")
 add_dependencies(documentation-jars jars)
 
+file(GLOB_RECURSE spark_inputs CONFIGURE_DEPENDS "${source}/torchlink-spark/*")
+add_custom_command(OUTPUT "${TORCHLINK_SPARK_JAR}" "${spark_classes}-sources.jar" "${spark_classes}-javadoc.jar"
+  COMMAND "${CMAKE_COMMAND}" -E rm -rf "${binary}/maven/torchlink-spark"
+  COMMAND ${maven} -f "${source}/torchlink-spark/pom.xml" "-Dspark.version=${spark_version}"
+          process-classes jar:jar source:jar-no-fork javadoc:jar
+  DEPENDS ${spark_inputs} "${TORCHLINK_JAR}"
+  COMMENT "Compiling the Spark connector" VERBATIM)
+add_custom_target(spark-jar DEPENDS "${TORCHLINK_SPARK_JAR}")
+add_dependencies(spark-jar jars)
+
 file(CONFIGURE OUTPUT "${binary}/umbrella/empty.cpp" CONTENT "")
 add_library(torchlink_empty_umbrella SHARED EXCLUDE_FROM_ALL "${binary}/umbrella/empty.cpp")
 set_target_properties(torchlink_empty_umbrella PROPERTIES
@@ -93,7 +107,7 @@ foreach(artifact IN ITEMS torchlink-cpu torchlink-cuda)
     VERBATIM)
 endforeach()
 
-set(contents documentation-jars torchlink-cpu-jar)
+set(contents documentation-jars spark-jar torchlink-cpu-jar)
 set(cuda_jar "")
 if(TORCHLINK_CUDA_JAR)
   list(APPEND contents torchlink-cuda-jar)
@@ -108,6 +122,8 @@ set(torch_version "@TORCHLINK_TORCH_VERSION@")
 set(platform "@platform@")
 set(homepage "@TORCHLINK_HOMEPAGE@")
 set(classes "@classes@")
+set(spark_classes "@spark_classes@")
+set(spark_version "@spark_version@")
 set(native_jar "@TORCHLINK_NATIVE_JAR@")
 set(cpu_jar "@TORCHLINK_CPU_JAR@")
 set(cuda_jar "@cuda_jar@")

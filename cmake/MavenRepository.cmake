@@ -118,6 +118,15 @@ if(torchlink-cuda_jars)
 endif()
 
 set(xml "")
+add_dependency(xml torchlink)
+string(APPEND xml "    <dependency>\n      <groupId>org.apache.spark</groupId>\n"
+       "      <artifactId>spark-mllib_2.13</artifactId>\n      <version>${spark_version}</version>\n"
+       "      <scope>provided</scope>\n    </dependency>\n")
+deploy(torchlink-spark DESCRIPTION "Applies PyTorch models to Spark DataFrames." JAR "${spark_classes}"
+       DEPENDENCIES "  <dependencies>\n${xml}  </dependencies>\n")
+
+set(xml "")
+add_dependency(xml torchlink-spark)
 foreach(artifact IN LISTS artifacts)
   add_dependency(xml ${artifact})
   add_dependency(xml ${artifact} ${${artifact}_platforms})

@@ -43,3 +43,11 @@ torchlink_add_benchmark(bench-tensors tensors)
 torchlink_add_benchmark(bench-startup startup)
 torchlink_add_benchmark(bench-python python)
 add_dependencies(bench-python cases-minilm)
+
+add_custom_target(bench-spark
+  COMMAND "${CMAKE_COMMAND}" -E env "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/packaging/spark"
+          "${Python_EXECUTABLE}" -B "${CMAKE_CURRENT_SOURCE_DIR}/spark_rows.py"
+          "${PROJECT_BINARY_DIR}" "${TORCHLINK_SPARK_JAR}"
+  USES_TERMINAL VERBATIM)
+add_dependencies(bench-spark spark-jar torchlink-cpu-jar requirements-test requirements-bench
+                 requirements-spark)

@@ -58,7 +58,7 @@ class Build:
         if name == "python":
             return self.python("worker.py")
         engine = ENGINES[name]
-        jars = self._fetch(name) if engine.is_peer else self.paths["class_path"]
+        jars = self.fetch(name) if engine.is_peer else self.paths["class_path"]
         return self.java(engine.main_class, jars, f"-Dbench.threads={threads}")
 
     def python(self, script: str) -> list[str]:
@@ -85,7 +85,7 @@ class Build:
             f"bench.{main_class}",
         ]
 
-    def _fetch(self, peer: str) -> str:
+    def fetch(self, peer: str) -> str:
         folder = FOLDER / "peers" / peer
         listing = folder / "classpath"
         if is_stale(listing, HERE / "pom.xml"):

@@ -20,6 +20,16 @@ set_tests_properties(packaging-cpp packaging-jvm PROPERTIES LABELS packaging ENV
 
 include(wheel.cmake)
 
+if(TARGET python-package AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  add_test(NAME packaging-spark-requirements
+    COMMAND "${CMAKE_COMMAND}" --build "${PROJECT_BINARY_DIR}" --target requirements-spark)
+  add_test(NAME packaging-spark
+    COMMAND "${Python_EXECUTABLE}" -m pytest -q -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}/spark")
+  set_tests_properties(packaging-spark-requirements PROPERTIES LABELS packaging FIXTURES_SETUP spark)
+  set_tests_properties(packaging-spark PROPERTIES LABELS packaging FIXTURES_REQUIRED spark
+    ENVIRONMENT "${environment};PYTHONPATH=${TORCHLINK_PYTHON_PATH}:${CMAKE_CURRENT_SOURCE_DIR}/jvm")
+endif()
+
 # On demand: it needs MinGW and Wine, and downloads PyTorch and a JVM for Windows.
 add_custom_target(check-windows
   COMMAND "${CMAKE_COMMAND}" -E env ${environment}

@@ -7,7 +7,13 @@ from xml.etree import ElementTree
 import pytest
 from packages import PLATFORM, REPOSITORY, VERSION, artifact, run
 
-ARTIFACTS = ["torchlink", "torchlink-cpu", "torchlink-cpu-platforms", "torchlink-bom"]
+ARTIFACTS = [
+    "torchlink",
+    "torchlink-cpu",
+    "torchlink-cpu-platforms",
+    "torchlink-spark",
+    "torchlink-bom",
+]
 
 
 def names_in(jar):
@@ -18,12 +24,16 @@ def names_in(jar):
 @pytest.mark.parametrize("name", ARTIFACTS)
 def test_a_pom_describes_itself_and_names_only_files_that_exist(name):
     pom = ElementTree.parse(artifact(name, extension="pom"))
-    assert {element.text for element in pom.iterfind(".//{*}version")} == {VERSION}
+    assert pom.findtext("{*}version") == VERSION
     assert pom.findtext("{*}description")
     assert pom.findtext(".//{*}license/{*}name") == "Apache-2.0"
     dependencies = pom.findall(".//{*}dependency")
     assert bool(dependencies) == (name != "torchlink")
     for dependency in dependencies:
+        if dependency.findtext("{*}groupId") != "dev.torchlink":
+            assert dependency.findtext("{*}scope") == "provided"
+            continue
+        assert dependency.findtext("{*}version") == VERSION
         assert artifact(dependency.findtext("{*}artifactId"), dependency.findtext("{*}classifier"))
 
 
@@ -42,6 +52,7 @@ def test_sources_and_javadoc_cover_generated_and_written_classes():
     ("name", "classifier", "owners"),
     [
         ("torchlink", None, ["torchlink"]),
+        ("torchlink-spark", None, ["torchlink"]),
         ("torchlink", PLATFORM, ["torchlink", "pytorch", "nlohmann-json"]),
         ("torchlink-cpu", PLATFORM, ["pytorch"]),
     ],
