@@ -66,6 +66,32 @@ class Formula {
  public:
   Formula(Rewriter& rewriter, Value* x) : rewriter_(rewriter), x_(x) {}
 
+  std::optional<Activation> match(Value* result) {
+    for (const auto as : {&Formula::asSilu, &Formula::asGeluTanh, &Formula::asHardSwish}) {
+      if (const auto activation = (this->*as)(result)) {
+        return activation;
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  /// x * clamp(clamp(x + 3, min=0), max=6) / 6, or without the first factor, hard sigmoid.
+  std::optional<Activation> asHardSwish(Value* result) {
+    Node* quotient = producer(aten::div, result, true);
+    if (quotient == nullptr || quotient->inputs().size() != 2 ||
+        rewriter_.number(quotient->input(1)) != 6) {
+      return std::nullopt;
+    }
+    Value* factor = besideX(aten::mul, quotient->input(0));
+    Value* low = clamped(factor != nullptr ? factor : quotient->input(0), -infinity, 6);
+    if (besideNumber(aten::add, clamped(low, 0, infinity), 3) != x_ ||
+        !hasUses(factor != nullptr ? 2 : 1)) {
+      return std::nullopt;
+    }
+    return Activation{factor != nullptr ? Kind::HardSwish : Kind::HardSigmoid, 0, 0};
+  }
+
   /// x * sigmoid(a * x), which is SiLU, or with a = 1.702 the "quick" GELU.
   std::optional<Activation> asSilu(Value* result) {
     Value* inner = operandOf(aten::sigmoid, besideX(aten::mul, result, true));
@@ -94,7 +120,13 @@ class Formula {
     return std::nullopt;
   }
 
- private:
+  Value* clamped(Value* value, float low, float high) {
+    Node* node = producer(aten::clamp, value);
+    const auto clamp =
+        node != nullptr ? clampOf(rewriter_, node->input(1), node->input(2)) : std::nullopt;
+    return clamp && clamp->a == low && clamp->b == high ? node->input(0) : nullptr;
+  }
+
   bool hasUses(std::ptrdiff_t count) const {
     return std::ranges::count_if(x_->uses(),
                                  [](const auto& use) { return !isShapeQuery(use.user); }) == count;
@@ -138,26 +170,26 @@ class Formula {
 
 }  // namespace
 
+bool addsTensors(Rewriter& rewriter, const Node* node) {
+  return (calls(node, aten::add) || (calls(node, aten::add_) && rewriter.isPrivateWrite(node))) &&
+         isTensor(node->input(1)) && rewriter.number(node->input(2)) == 1;
+}
+
 std::optional<ActivationMatch> matchActivation(Rewriter& rewriter, Value* value) {
-  if (Node* reader = soleReader(value)) {
-    const auto activation = asOneOperator(rewriter, reader);
-    if (activation && reader->input(0) == value) {
-      return ActivationMatch{*activation, reader};
-    }
-    return std::nullopt;
+  Node* reader = soleReader(value);
+  if (const auto activation = reader != nullptr ? asOneOperator(rewriter, reader) : std::nullopt) {
+    return ActivationMatch{*activation, reader};
   }
+  // Each formula has at most three uses of the value, and ends a few nodes after one of them.
   Formula formula(rewriter, value);
   for (const auto& use : value->uses()) {
-    if (!calls(use.user, aten::mul)) {
-      continue;
-    }
-    if (const auto silu = formula.asSilu(use.user->output())) {
-      return ActivationMatch{*silu, use.user};
-    }
-    Node* next = soleUser(use.user->output());
-    if (const auto gelu =
-            calls(next, aten::mul) ? formula.asGeluTanh(next->output()) : std::nullopt) {
-      return ActivationMatch{*gelu, next};
+    Node* last = use.user;
+    for (int distance = 0; distance < 4 && last != nullptr && last->outputs().size() == 1;
+         ++distance) {
+      if (const auto activation = formula.match(last->output())) {
+        return ActivationMatch{*activation, last};
+      }
+      last = soleUser(last->output());
     }
   }
   return std::nullopt;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The many ways in which a model can spell an activation.
+// The many ways in which a model can spell a sum or an activation.
 
 #include <optional>
 
@@ -8,6 +8,9 @@
 #include "optimize/rewriter.h"
 
 namespace torchlink::optimizer {
+
+/// Returns whether a node is `a + b`, or a private `a += b`, of two tensors. A null node is not.
+bool addsTensors(Rewriter& rewriter, const Node* node);
 
 struct ActivationMatch {
   kernels::Activation activation;

@@ -35,6 +35,10 @@ void Rewriter::forEachNode(c10::function_ref<void(Node*)> visit) {
   }
 }
 
+bool Rewriter::isDispensable(const Node* node) {
+  return isPure(node) || (isPrivateWrite(node) && !node->isNondeterministic());
+}
+
 void Rewriter::remove(Node* node) {
   std::vector<Node*> pending{node};
   removed_.insert(node);
@@ -48,7 +52,7 @@ void Rewriter::remove(Node* node) {
     }
     for (Value* input : inputs) {
       Node* producer = input->node();
-      if (!producer->hasUses() && !removed_.contains(producer) && isPure(producer)) {
+      if (!producer->hasUses() && !removed_.contains(producer) && isDispensable(producer)) {
         removed_.insert(producer);
         pending.push_back(producer);
       }
@@ -68,7 +72,7 @@ void Rewriter::replace(Node* node, Value* value) {
 
 void Rewriter::setInput(Node* node, std::size_t index, Value* value) {
   Node* producer = node->replaceInput(index, value)->node();
-  if (!producer->hasUses() && isPure(producer)) {
+  if (!producer->hasUses() && isDispensable(producer)) {
     remove(producer);
   }
 }

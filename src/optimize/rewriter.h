@@ -60,6 +60,8 @@ class Rewriter : public Aliases {
   bool readsStable(const Node* node);
 
  private:
+  bool isDispensable(const Node* node);
+
   Graph& graph_;
   std::unordered_set<Node*> removed_;
 };

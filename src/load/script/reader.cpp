@@ -96,7 +96,11 @@ std::vector<Method> readScript(const Archive& archive, const LoadSettings& setti
   const jit::Module runnable = settings.freeze ? frozen(module, names) : module;
   std::vector<Method> methods;
   for (const std::string& name : names) {
-    std::shared_ptr<jit::Graph> graph = runnable.get_method(name).graph()->copy();
+    // The compilation unit outlives the load, and a frozen graph in it holds the weights. So that
+    // graph, which nothing calls, is the one to rewrite: a copy would leave them all in memory.
+    const std::shared_ptr<jit::Graph> own = runnable.get_method(name).graph();
+    const bool isFrozen = runnable._ivalue() != module._ivalue();
+    std::shared_ptr<jit::Graph> graph = isFrozen ? own : own->copy();
     jit::Inline(*graph);
     jit::ConstantPropagationImmutableTypes(graph);  // Drops the branches for training.
     jit::InlineForkWait(graph);  // A fork would run on threads outside our budget.

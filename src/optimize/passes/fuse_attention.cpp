@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "optimize/passes.h"
+#include "optimize/patterns.h"
 #include "optimize/steps/attention.h"
 
 namespace torchlink::optimizer {
@@ -54,14 +55,11 @@ class Matcher {
   }
 
   void takeMasks() {
-    for (Node* user = soleUser(value_); calls(user, aten::add) && user->input(0) == value_;
+    for (Node* user = soleUser(value_); addsTensors(rewriter_, user) && user->input(0) == value_ &&
+                                        rewriter_.isStable(user->input(1));
          user = soleUser(value_)) {
-      if (!isTensor(user->input(1)) || !rewriter_.isStable(user->input(1)) ||
-          rewriter_.number(user->input(2)) != 1) {
-        return;
-      }
       masks_.push_back(user->input(1));
-      ++form_.masks;
+      form_.masks.push_back(user->kind() == aten::add_);
       value_ = user->output();
     }
   }

@@ -20,7 +20,10 @@ class Fuser {
       value_ = user->output();
     }
     fuseBias();
-    fuseResidual();
+    // An activation that is written out may start with an addition of its own.
+    if (!matchActivation(rewriter_, value_)) {
+      fuseResidual();
+    }
     if (const auto found = matchActivation(rewriter_, value_)) {
       step_.layer().activation = found->activation;
       rewriter_.replace(found->last, value_);
@@ -31,10 +34,7 @@ class Fuser {
   /// Returns the node that alone reads the value, if it adds another tensor to it.
   Node* addition() {
     Node* user = soleReader(value_);
-    const bool adds =
-        calls(user, aten::add) || (calls(user, aten::add_) && rewriter_.isPrivateWrite(user));
-    return adds && isTensor(user->input(1)) && rewriter_.number(user->input(2)) == 1 ? user
-                                                                                     : nullptr;
+    return addsTensors(rewriter_, user) ? user : nullptr;
   }
 
   bool viewKeepsColumns() {

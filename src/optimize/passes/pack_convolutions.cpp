@@ -1,6 +1,7 @@
 #include <ATen/ATen.h>
 
 #include <algorithm>
+#include <map>
 #include <vector>
 
 #include "optimize/layouts.h"
@@ -59,31 +60,6 @@ Node* normAfter(Rewriter& rewriter, Value* value, std::int64_t channels) {
              : nullptr;
 }
 
-void pack(Rewriter& rewriter, Node* node, ConvolutionStep::Form form, WeightMemory& memory) {
-  const at::Tensor weight = rewriter.weight(node->input(1), 4);
-  at::Tensor bias = rewriter.weight(node->input(2), 1);
-  at::Tensor matrix = weight.permute({0, 2, 3, 1}).reshape({weight.size(0), -1});
-  if (Node* norm = normAfter(rewriter, node->output(), weight.size(0))) {
-    const auto operand = [&](const Value* value, double otherwise) {
-      const at::Tensor tensor = rewriter.weight(value, 1);
-      return tensor.defined() ? tensor.to(at::kDouble) : at::scalar_tensor(otherwise, at::kDouble);
-    };
-    const double epsilon = rewriter.number(norm->namedInput("eps")).value_or(0);
-    const at::Tensor scale =
-        operand(norm->input(1), 1) / (operand(norm->input(4), 1) + epsilon).sqrt();
-    bias = (operand(node->input(2), 0) - operand(norm->input(3), 0)) * scale +
-           operand(norm->input(2), 0);
-    matrix = matrix * scale.to(at::kFloat).unsqueeze(1);
-    bias = bias.to(at::kFloat);
-    // On an image without a batch, the norm would take the lines for channels.
-    form.batchesOnly = true;
-    rewriter.replace(norm, node->output());
-  }
-  auto step = std::make_shared<ConvolutionStep>(form, matrix, bias, memory);
-  rewriter.replace(node,
-                   insertStep("convolution", std::move(step), {node->input(0)}, node)->output());
-}
-
 /// Returns how many floats Winograd's weights may take: a sixth of the graph's own, or 4 MB.
 std::int64_t winogradBudget(Rewriter& rewriter) {
   std::int64_t floats = 0;
@@ -95,6 +71,75 @@ std::int64_t winogradBudget(Rewriter& rewriter) {
   });
   return std::max<std::int64_t>(floats / 6, 1 << 20);
 }
+
+class Packer {
+ public:
+  explicit Packer(Rewriter& rewriter) : rewriter_(rewriter), budget_(winogradBudget(rewriter)) {}
+
+  void pack(Node* node, ConvolutionStep::Form form) {
+    const at::Tensor weight = rewriter_.weight(node->input(1), 4);
+    Node* norm = normAfter(rewriter_, node->output(), weight.size(0));
+    constexpr Pair ones{1, 1};
+    const bool isDense = form.sliding.stride == ones && form.sliding.dilation == ones;
+
+    // A layer that is applied several times, as in a feature pyramid, is packed once.
+    std::vector<Value*> sources = node->inputs().slice(1, 2).vec();
+    if (norm != nullptr) {
+      sources.insert(sources.end(), norm->inputs().begin() + 1, norm->inputs().end());
+    }
+    Packed& packed = packed_[sources];
+    if (!packed.layer.weights) {
+      at::Tensor matrix = weight.permute({0, 2, 3, 1}).reshape({weight.size(0), -1});
+      packed.layer.bias = rewriter_.weight(node->input(2), 1);
+      if (norm != nullptr) {
+        fold(norm, matrix, packed.layer.bias);
+      } else if (packed.layer.bias.defined()) {
+        packed.layer.bias = packed.layer.bias.contiguous();
+      }
+      packed.layer.weights = std::make_shared<const PackedWeights>(matrix, memory_);
+      // First come, first served: early layers have the largest images and the smallest weights.
+      if (isDense && WinogradWeights::suits(weight) && 4 * weight.numel() <= budget_) {
+        budget_ -= 4 * weight.numel();
+        packed.winograd = std::make_shared<const WinogradWeights>(matrix, *bestKernels(), memory_);
+      }
+    }
+
+    if (norm != nullptr) {
+      // On an image without a batch, the norm would take the lines for channels.
+      form.batchesOnly = true;
+      rewriter_.replace(norm, node->output());
+    }
+    auto step =
+        std::make_shared<ConvolutionStep>(form, packed.layer, isDense ? packed.winograd : nullptr);
+    rewriter_.replace(node,
+                      insertStep("convolution", std::move(step), {node->input(0)}, node)->output());
+  }
+
+ private:
+  struct Packed {
+    Layer layer;
+    std::shared_ptr<const WinogradWeights> winograd;
+  };
+
+  void fold(Node* norm, at::Tensor& matrix, at::Tensor& bias) {
+    const auto wide = [](const at::Tensor& tensor, double otherwise) {
+      return tensor.defined() ? tensor.to(at::kDouble) : at::scalar_tensor(otherwise, at::kDouble);
+    };
+    const auto operand = [&](const char* name, double otherwise) {
+      return wide(rewriter_.weight(norm->namedInput(name), 1), otherwise);
+    };
+    const double epsilon = rewriter_.number(norm->namedInput("eps")).value_or(0);
+    const at::Tensor scale = operand("weight", 1) / (operand("running_var", 1) + epsilon).sqrt();
+    matrix = matrix * scale.to(at::kFloat).unsqueeze(1);
+    bias =
+        ((wide(bias, 0) - operand("running_mean", 0)) * scale + operand("bias", 0)).to(at::kFloat);
+  }
+
+  Rewriter& rewriter_;
+  std::int64_t budget_;
+  WeightMemory memory_;
+  std::map<std::vector<Value*>, Packed> packed_;
+};
 
 }  // namespace
 
@@ -110,16 +155,9 @@ void packConvolutions(Rewriter& rewriter) {
   if (found.empty() || !allowAnyStrides(rewriter, results)) {
     return;
   }
-  WeightMemory memory;
-  // First come, first served: early layers have the largest images and the smallest weights.
-  std::int64_t budget = winogradBudget(rewriter);
-  for (auto& [node, form] : found) {
-    const at::Tensor weight = rewriter.weight(node->input(1), 4);
-    constexpr Pair ones{1, 1};
-    form.winograd = form.sliding.stride == ones && form.sliding.dilation == ones &&
-                    WinogradWeights::suits(weight) && 4 * weight.numel() <= budget;
-    budget -= form.winograd ? 4 * weight.numel() : 0;
-    pack(rewriter, node, form, memory);
+  Packer packer(rewriter);
+  for (const auto& [node, form] : found) {
+    packer.pack(node, form);
   }
 }
 

@@ -117,14 +117,14 @@ void attend(Arguments a, const at::Tensor& output) {
   const kernels::Kernels& isa = *bestKernels();
   const std::int64_t rows = a.query.size(0) * a.query.size(1) * queries;
   const std::int64_t grain = at::divup(workPerThread, 2 * padded(keys) * (depth + 32));
-  at::parallel_for(0, rows, grain, [&](std::int64_t begin, std::int64_t end) {
-    const c10::DataPtr scratch = newScratch(isa.attentionScratch(keys, depth));
-    for (std::int64_t head = begin / queries; head * queries < end; ++head) {
-      const kernels::Range own{std::max<std::int64_t>(begin - head * queries, 0),
-                               std::min(end - head * queries, queries)};
-      isa.attend(headOf(a, output, head), own, static_cast<float*>(scratch.get()));
-    }
-  });
+  parallelWithScratch(
+      rows, grain, isa.attentionScratch(keys, depth), [&](kernels::Range part, float* scratch) {
+        for (std::int64_t head = part.begin / queries; head * queries < part.end; ++head) {
+          const kernels::Range own{std::max<std::int64_t>(part.begin - head * queries, 0),
+                                   std::min(part.end - head * queries, queries)};
+          isa.attend(headOf(a, output, head), own, scratch);
+        }
+      });
 }
 
 /// The kernel takes what libtorch gives to its flash kernel, whose result has the query's strides.
@@ -163,10 +163,10 @@ class AttentionStep : public Step {
 
 class WrittenAttentionStep : public Step {
  public:
-  explicit WrittenAttentionStep(const WrittenAttention& form) : form_(form) {}
+  explicit WrittenAttentionStep(WrittenAttention form) : form_(std::move(form)) {}
 
   void run(Stack& stack) const override {
-    const std::size_t count = 3 + form_.masks + (form_.expands ? 1 : 0);
+    const std::size_t count = 3 + form_.masks.size() + (form_.expands ? 1 : 0);
     const std::span<const c10::IValue> inputs = std::span(stack).last(count);
     at::Tensor output = withKernel(inputs);
     replaceInputs(stack, count, output.defined() ? std::move(output) : withAten(inputs));
@@ -181,7 +181,7 @@ class WrittenAttentionStep : public Step {
     const at::Tensor key = inputs[1].toTensor().mT();
     const at::DimVector scores{query.size(0), query.size(1), query.size(2), key.size(2)};
     at::Tensor mask;
-    for (const c10::IValue& input : inputs.subspan(3, form_.masks)) {
+    for (const c10::IValue& input : inputs.subspan(3, form_.masks.size())) {
       const at::Tensor& addend = input.toTensor();
       if (!isPlain(addend) || !at::is_expandable_to(addend.sizes(), scores)) {
         return {};
@@ -207,8 +207,9 @@ class WrittenAttentionStep : public Step {
   at::Tensor withAten(std::span<const c10::IValue> inputs) const {
     at::Tensor scores = inputs[0].toTensor().matmul(inputs[1].toTensor());
     scores = form_.scale ? scores * *form_.scale : scores;
-    for (const c10::IValue& mask : inputs.subspan(3, form_.masks)) {
-      scores = scores + mask.toTensor();
+    for (std::size_t i = 0; i < form_.masks.size(); ++i) {
+      const at::Tensor& mask = inputs[3 + i].toTensor();
+      scores = form_.masks[i] ? scores.add_(mask) : scores + mask;
     }
     scores = form_.safe ? at::_safe_softmax(scores, -1) : scores.softmax(-1);
     scores = form_.expands ? scores.expand(inputs.back().toDimVector()) : scores;

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "optimize/steps/step.h"
 
@@ -13,7 +14,8 @@ std::shared_ptr<Step> makeAttentionStep();
 /// matmul(softmax(matmul(q, k') * scale + masks, -1), v).
 struct WrittenAttention {
   std::optional<double> scale;
-  std::size_t masks = 0;
+  /// For each mask, whether it is added in place.
+  std::vector<bool> masks;
   /// A fully masked row gives zeros.
   bool safe = false;
   /// The softmax's result is expanded to given sizes.

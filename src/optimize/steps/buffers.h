@@ -4,6 +4,9 @@
 // fault their pages in again; so freed ones are kept for reuse, within a fixed budget.
 
 #include <ATen/core/Tensor.h>
+#include <c10/util/FunctionRef.h>
+
+#include "kernels/kernels.h"
 
 namespace torchlink::optimizer {
 
@@ -22,7 +25,10 @@ inline const float* floatsOf(const at::Tensor& tensor) {
 /// These return float32 memory that is not initialized.
 at::Tensor newTensor(at::IntArrayRef sizes, at::MemoryFormat format = at::MemoryFormat::Contiguous);
 at::Tensor newTensor(at::IntArrayRef sizes, at::IntArrayRef strides);
-c10::DataPtr newScratch(std::int64_t floats);
+
+/// Runs a loop as at::parallel_for does, giving each thread scratch memory for so many floats.
+void parallelWithScratch(std::int64_t count, std::int64_t grain, std::int64_t floats,
+                         c10::function_ref<void(kernels::Range, float*)> body);
 
 /// Blocks are kept only while these calls do not balance, that is, while a step exists.
 void retainBuffers() noexcept;

@@ -43,18 +43,15 @@ at::Tensor interleave(const at::Tensor& images, std::int64_t margin) {
 
 }  // namespace
 
-ConvolutionStep::ConvolutionStep(const Form& form, const at::Tensor& matrix, const at::Tensor& bias,
-                                 WeightMemory& memory)
-    : ProductStep({.weights = std::make_shared<const PackedWeights>(matrix, memory),
-                   .bias = bias.defined() ? bias.contiguous() : bias}),
+ConvolutionStep::ConvolutionStep(const Form& form, Layer packed,
+                                 std::shared_ptr<const WinogradWeights> winograd)
+    : ProductStep(std::move(packed)),
       form_(form),
-      channels_(form.depthwise ? matrix.size(0)
-                               : matrix.size(1) / form.sliding.taps[0] / form.sliding.taps[1]),
-      zeros_(channels_ * form.sliding.taps[1]) {
-  if (form.winograd) {
-    winograd_.emplace(matrix, *bestKernels(), memory);
-  }
-}
+      channels_(form.depthwise
+                    ? layer().weights->columns()
+                    : layer().weights->depth() / form.sliding.taps[0] / form.sliding.taps[1]),
+      zeros_(channels_ * form.sliding.taps[1]),
+      winograd_(std::move(winograd)) {}
 
 at::Tensor ConvolutionStep::allocate(const at::Tensor& input) const {
   if (!isPlain(input) || input.dim() != 4 || input.size(1) != channels_ || input.numel() == 0) {

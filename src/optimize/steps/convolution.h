@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <vector>
 
 #include "optimize/steps/images.h"
@@ -17,13 +17,10 @@ class ConvolutionStep : public ProductStep {
     bool depthwise;
     /// It refuses an image without a batch dimension.
     bool batchesOnly;
-    /// It keeps weights for Winograd's algorithm too.
-    bool winograd = false;
   };
 
-  /// The matrix is outputs by taps and inputs. The bias may be undefined.
-  ConvolutionStep(const Form& form, const at::Tensor& matrix, const at::Tensor& bias,
-                  WeightMemory& memory);
+  /// The layer's weights are outputs by taps and inputs. Winograd's may be null.
+  ConvolutionStep(const Form& form, Layer packed, std::shared_ptr<const WinogradWeights> winograd);
 
   bool isRowMajor() const override { return false; }
 
@@ -35,7 +32,7 @@ class ConvolutionStep : public ProductStep {
   Form form_;
   std::int64_t channels_;
   std::vector<float> zeros_;
-  std::optional<WinogradWeights> winograd_;
+  std::shared_ptr<const WinogradWeights> winograd_;
 };
 
 }  // namespace torchlink::optimizer

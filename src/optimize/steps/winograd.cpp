@@ -62,16 +62,17 @@ bool WinogradWeights::convolve(kernels::Product product, std::int64_t images) co
   }
   product.weights = data_.get();
   std::atomic<bool> finite = true;
-  at::parallel_for(0, images * tiles, fewestTiles / 2, [&](std::int64_t begin, std::int64_t end) {
-    const std::int64_t block = at::divup(end - begin, at::divup(end - begin, blockTiles));
-    const c10::DataPtr scratch = newScratch(block * 36 * (product.depth + product.columns));
-    for (std::int64_t first = begin; first < end && finite; first += block) {
-      if (!isa_.convolveTiles(product, {first, std::min(first + block, end)},
-                              static_cast<float*>(scratch.get()))) {
-        finite = false;
-      }
-    }
-  });
+  const std::int64_t floats = blockTiles * 36 * (product.depth + product.columns);
+  parallelWithScratch(
+      images * tiles, fewestTiles / 2, floats, [&](kernels::Range part, float* scratch) {
+        const std::int64_t count = part.end - part.begin;
+        const std::int64_t block = at::divup(count, at::divup(count, blockTiles));
+        for (std::int64_t first = part.begin; first < part.end && finite; first += block) {
+          if (!isa_.convolveTiles(product, {first, std::min(first + block, part.end)}, scratch)) {
+            finite = false;
+          }
+        }
+      });
   return finite;
 }
 

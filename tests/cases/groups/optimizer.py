@@ -30,7 +30,7 @@ class Encoder(nn.Module):
         x = self.norm(x + self.projections[3](mixed.transpose(1, 2).flatten(2)))
 
         query, key, value = self.together(x).chunk(3, -1)
-        scores = self.heads(query) @ self.heads(key).transpose(-1, -2) / 5 + ~keep * -1e9
+        scores = self.heads(query) @ self.heads(key).transpose(-1, -2) / 5 + (~keep).float() * -1e9
         x = x + (scores.softmax(-1) @ self.heads(value)).transpose(1, 2).flatten(2)
         x = x + self.mlp(self.norm(x))
         return self.head(x[:, 0])

@@ -1,3 +1,6 @@
+#include <set>
+
+#include "optimize/steps/product.h"
 #include "optimize_fixture.h"
 
 namespace torchlink::optimizer {
@@ -101,6 +104,7 @@ TEST_F(Optimize, FusesAttentionThatIsWrittenOut) {
     given["m"] = m;
     gives(scores + "return s.softmax(-1).matmul(v)", "ATTENTION");
     gives(scores + "return (s + m).softmax(-1).matmul(v)", "ATTENTION");
+    gives(scores + "return s.add_(m).softmax(-1).matmul(v)", "ATTENTION");
     gives(safe, "ATTENTION");
   }
   gives("return q[0].matmul(k[0]).softmax(-1).matmul(v[0])", "select select select ATTENTION");
@@ -203,6 +207,22 @@ TEST_F(OptimizeImages, FoldsBatchNormsThatUseStoredStatistics) {
         "conv2d batch_norm");
   given["b11"] = at::randn({11});
   gives(start + "return y + b11", "CONVOLUTION contiguous");
+}
+
+TEST_F(OptimizeImages, PacksALayerOnceForEachBatchNorm) {
+  const std::string body =
+      "y = @conv2d(@conv2d(x, w, b), w, b, 2, 3); "
+      "return @batch_norm(@conv2d(y, w, b), b, b, bm, bv, False, 0.1, 0.01, False)";
+  gives(body, "CONVOLUTION CONVOLUTION CONVOLUTION contiguous");
+  const auto graph = compile(body);
+  optimize(graph);
+  std::set<const PackedWeights*> packed;
+  for (Node* node : graph->nodes()) {
+    if (const auto* step = stepAs<ProductStep>(node)) {
+      packed.insert(step->layer().weights.get());
+    }
+  }
+  EXPECT_EQ(packed.size(), 2U);
 }
 
 TEST_F(OptimizeImages, HidesTheChangeOfLayout) {

@@ -113,10 +113,13 @@ TEST_F(Optimize, FusesEachActivation) {
        {"y.relu()", "y.relu_()", "y.tanh()", "y.sigmoid_()", "@gelu(y)",
         "@gelu(y, approximate='tanh')", "@silu(y)", "@relu6(y)", "@hardtanh_(y, -0.5, 2.)",
         "y.clamp(min=0.25)", "@leaky_relu(y, 0.2)", "@hardswish(y)", "@hardsigmoid(y)",
-        "y * y.sigmoid()", "y * (1.702 * y).sigmoid()",
+        "y * y.sigmoid()", "(y + 3).clamp(min=0).clamp(max=6) / 6",
+        "y * (y + 3).clamp(min=0).clamp(max=6) / 6", "y * (1.702 * y).sigmoid()",
         "0.5 * y * (1 + (0.7978845608 * (y + 0.044715 * y.pow(3.0))).tanh())"}) {
     gives("y = @linear(x, w, b); return " + activation, "LINEAR");
   }
+  given["b3"] = at::full({}, 3);
+  gives("return (@linear(x, w) + b3).clamp(min=0).clamp(max=6) / 6", "LINEAR");
   gives("return @addmm(b, x, wt).view(1, 3, 35).relu()", "LINEAR view");
 }
 
@@ -129,6 +132,8 @@ TEST_F(Optimize, KeepsActivationsWhoseInputHasAnotherUse) {
   gives("y = @linear(x, w); if x.dim() == 3:;  y = y.relu(); return y", "LINEAR dim eq If{relu}{}");
   gives("y = @linear(x, w); for i in range(2):;  x = y.neg_(); return x", "LINEAR Loop{neg_}");
   gives("return @linear(x, w).clamp(r, r + 1)", "LINEAR add clamp");
+  gives("y = @linear(x, w); return y * (y + 3).clamp(min=0).clamp(max=5) / 6",
+        "LINEAR add clamp clamp mul div");
   gives("return @linear(x, w).clamp(2, 1)", "LINEAR clamp");
   gives("return @linear(x, w).relu().tanh()", "LINEAR tanh");
 }
