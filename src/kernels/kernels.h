@@ -149,7 +149,7 @@ struct Kernels {
   /// Computes some 4 x 4 tiles of a 3 x 3 convolution with no stride or dilation, whose depth and
   /// columns are whole vectors. The weights are 36 packed matrices, one for each pair of points.
   /// The scratch memory holds 36 * (depth + columns) floats for each tile. Returns false if a sum
-  /// was not finite: that spoils its neighbours, so `multiply` must compute the tiles again.
+  /// was not finite, or so large as to spoil its neighbours: `multiply` must then compute them.
   bool (*convolveTiles)(const Product& product, Range tiles, float* scratch);
   /// Returns how many floats of scratch memory `attend` needs.
   Size (*attentionScratch)(Size keys, Size depth);

@@ -29,6 +29,29 @@ bool forgetsStrides(const Node* node) {
          isAmong(node, {"linear", "addmm", "mm", "bmm", "layer_norm", "native_layer_norm"});
 }
 
+/// libtorch's internal operators may take for granted the layout that their usual caller gives
+/// them.
+bool isUnknownInternal(const Node* node) {
+  const std::string_view name = node->kind().toUnqualString();
+  constexpr std::string_view known[] = {
+      "__",           "_adaptive_avg_pool", "_assert",       "_convolution",
+      "_log_softmax", "_native_batch_norm", "_safe_softmax", "_softmax",
+      "_to_copy",     "_unsafe_index",      "_upsample"};
+  return name.starts_with('_') && std::ranges::none_of(known, [&](std::string_view start) {
+           return name.starts_with(start);
+         });
+}
+
+/// Returns whether a node gives its result a memory format that the model named.
+bool namesFormat(Rewriter& rewriter, const Node* node) {
+  if (!isAmong(node, {"contiguous", "to", "_to_copy", "clone"}) || !calls(node, node->kind()) ||
+      !node->hasNamedInput("memory_format")) {
+    return false;
+  }
+  const auto format = rewriter.known(node->namedInput("memory_format"));
+  return format && format->isInt() && format->toMemoryFormat() != at::MemoryFormat::Preserve;
+}
+
 class Follower {
  public:
   explicit Follower(Rewriter& rewriter) : rewriter_(rewriter) {}
@@ -75,11 +98,11 @@ class Follower {
     const bool foreign =
         !user->kind().is_aten() && !user->kind().is_prim() &&
         !std::string_view(user->kind().toQualString()).starts_with("torchlink_export_aten");
-    return stores || foreign || name.find("stride") != std::string_view::npos ||
+    return stores || foreign || isUnknownInternal(user) ||
+           name.find("stride") != std::string_view::npos ||
            name.find("contiguous") != std::string_view::npos || name.starts_with("resize") ||
-           isAmong(user,
-                   {"view", "view_copy", "view_as_complex", "_reshape_alias", "storage_offset",
-                    "set_", "SetAttr", "CallMethod", "CallFunction", "fork"});
+           isAmong(user, {"view", "view_copy", "view_as_complex", "storage_offset", "set_",
+                          "SetAttr", "CallMethod", "CallFunction", "fork"});
   }
 
   void pass(Node* user) {
@@ -106,7 +129,7 @@ class Follower {
   void restoreOutputs(Node* user) {
     for (std::size_t i = 0; i < user->inputs().size(); ++i) {
       Value* value = user->input(i);
-      if (!reached_.contains(value)) {
+      if (!reached_.contains(value) || namesFormat(rewriter_, value->node())) {
         continue;
       }
       if (isTensor(value)) {

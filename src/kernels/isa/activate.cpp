@@ -3,10 +3,6 @@
 namespace torchlink::kernels::TORCHLINK_ISA {
 namespace {
 
-TORCHLINK_INLINE Vec magnitude(Vec x) {
-  return __builtin_bit_cast(Vec, __builtin_bit_cast(Ints, x) & 0x7fffffff);
-}
-
 TORCHLINK_INLINE Vec sigmoid(Vec x) {
   const Vec e = expOfNegative(-magnitude(x));
   return (x < 0 ? e : splat(1)) / (1 + e);

@@ -43,10 +43,11 @@ TORCHLINK_INLINE Vec maskRow(const Attention& a, Size query, float* scores) {
   return largest == -infinity ? Vec{} : largest;
 }
 
+/// Leaves the softmax's numerators in the scores, and the parts of its denominators in `perRow`.
 /// Each stage goes over all the rows, so that short rows' chains of latency overlap.
-void softmax(const Attention& attention, Size first, Size rows, float* scores, Size pitch) {
+void exponentiate(const Attention& attention, Size first, Size rows, float* scores, Size pitch,
+                  Vec* perRow) {
   const Attention a = attention;
-  Vec perRow[blockQueries];
   for (Size r = 0; r < rows; ++r) {
     perRow[r] = maskRow(a, first + r, scores + r * pitch);
   }
@@ -60,11 +61,16 @@ void softmax(const Attention& attention, Size first, Size rows, float* scores, S
     }
     perRow[r] = sum;
   }
-  for (Size r = 0; r < rows; ++r) {
-    const Vec sum = sumOfLanes(perRow[r]);
+}
+
+/// Dividing the outputs is less work than dividing the scores.
+void divide(const Attention& a, float* output, Size rows, const Vec* sums) {
+  const Size depth = a.depth;
+  for (Size r = 0; r < rows; ++r, output += a.outputPitch) {
+    const Vec sum = sumOfLanes(sums[r]);
     const Vec factor = a.safe && sum[0] == 0 ? Vec{} : 1 / sum;
-    for (float* at = scores + r * pitch; at < scores + (r + 1) * pitch; at += lanes) {
-      store(at, load(at) * factor);
+    for (Size i = 0; i < depth; i += lanes) {
+      store(output + i, load(output + i, depth - i) * factor, depth - i);
     }
   }
 }
@@ -105,9 +111,11 @@ void attend(const Attention& a, Range queries, float* scratch) {
     const Size rows = least(blockQueries, queries.end - first);
     scoring.input = a.query + first * a.queryPitch;
     multiply(scoring, {0, rows}, keyPanels);
-    softmax(a, first, rows, scores, pitch);
+    Vec sums[blockQueries];
+    exponentiate(a, first, rows, scores, pitch, sums);
     mixing.output = a.output + first * a.outputPitch;
     multiply(mixing, {0, rows}, valuePanels);
+    divide(a, mixing.output, rows, sums);
   }
 }
 

@@ -78,15 +78,34 @@ void transformInput(const Product& p, Place place, float* points) {
   }
 }
 
-/// Returns zeros if every sum is finite.
-Vec transformOutput(const Product& product, Place place, const float* points) {
+/// Each output carries rounding errors as large as those of the largest in its tile. So they hold
+/// only if the pixels' sums are finite and of like size.
+bool areAlike(const Vec (&sizes)[4][4], Size height, Size width) {
+  constexpr float mostRatio = 64;
+  float smallest = infinity;
+  float largest = 0;
+  for (Size i = 0; i < 4; ++i) {
+    for (Size j = 0; j < 4; ++j) {
+      const float size = sumOfLanes(sizes[i][j])[0];
+      if (!__builtin_isfinite(size)) {
+        return false;
+      }
+      largest = size > largest ? size : largest;
+      smallest = i < height && j < width && size < smallest ? size : smallest;
+    }
+  }
+  return largest <= mostRatio * smallest;
+}
+
+/// Returns whether the outputs are accurate.
+bool transformOutput(const Product& product, Place place, const float* points) {
   const Product p = product;
   const auto [ys, xs] = *p.window;
   const Size height = least(4, ys.output - place.y);
   const Size width = least(4, xs.output - place.x);
   const Size linePitch = xs.output * p.outputPitch;
   const Size origin = (place.image * ys.output + place.y) * linePitch + place.x * p.outputPitch;
-  Vec check{};
+  Vec sizes[4][4] = {};
   for (Size c = 0; c < p.columns; c += lanes) {
     Vec half[6][4];
     for (Size j = 0; j < 6; ++j) {
@@ -94,13 +113,13 @@ Vec transformOutput(const Product& product, Place place, const float* points) {
       fromPoints({at(0), at(1), at(2), at(3), at(4), at(5)}, half[j]);
     }
     const Vec bias = p.bias != nullptr ? load(p.bias + c) : Vec{};
-    for (Size i = 0; i < height; ++i) {
+    for (Size i = 0; i < 4; ++i) {
       Vec sums[4];
       fromPoints({half[0][i], half[1][i], half[2][i], half[3][i], half[4][i], half[5][i]}, sums);
-      check += (sums[0] + sums[1] + sums[2] + sums[3]) * 0;
       TORCHLINK_UNROLL
       for (Size j = 0; j < 4; ++j) {
-        if (j < width) {
+        sizes[i][j] += magnitude(sums[j]);
+        if (i < height && j < width) {
           const Size at = origin + i * linePitch + j * p.outputPitch + c;
           const Vec sum = sums[j] + bias;
           store(p.output + at, p.residual != nullptr ? sum + load(p.residual + at) : sum);
@@ -111,7 +130,7 @@ Vec transformOutput(const Product& product, Place place, const float* points) {
   for (Size i = 0; i < height; ++i) {
     activate(p.activation, p.output + origin + i * linePitch, p.outputPitch, width, p.columns);
   }
-  return check;
+  return areAlike(sizes, height, width);
 }
 
 }  // namespace
@@ -135,11 +154,12 @@ bool convolveTiles(const Product& p, Range tiles, float* scratch) {
     point.output = outputs + i * p.columns;
     multiply(point, {0, count}, {0, divideUp(p.columns, panel)});
   }
-  Vec check{};
   for (Size t = 0; t < count; ++t) {
-    check += transformOutput(p, placeOf(*p.window, tiles.begin + t), outputs + t * 36 * p.columns);
+    if (!transformOutput(p, placeOf(*p.window, tiles.begin + t), outputs + t * 36 * p.columns)) {
+      return false;
+    }
   }
-  return sumOfLanes(check)[0] == 0;
+  return true;
 }
 
 }  // namespace torchlink::kernels::TORCHLINK_ISA

@@ -97,6 +97,10 @@ TORCHLINK_INLINE void store(float* to, Vec v, Size count) {
 #endif
 }
 
+TORCHLINK_INLINE Vec magnitude(Vec x) {
+  return __builtin_bit_cast(Vec, __builtin_bit_cast(Ints, x) & 0x7fffffff);
+}
+
 /// These keep a NaN in `v`.
 TORCHLINK_INLINE Vec atLeast(Vec v, Vec low) { return v < low ? low : v; }
 TORCHLINK_INLINE Vec atMost(Vec v, Vec high) { return v > high ? high : v; }

@@ -98,7 +98,7 @@ class Packer {
       }
       packed.layer.weights = std::make_shared<const PackedWeights>(matrix, memory_);
       // First come, first served: early layers have the largest images and the smallest weights.
-      if (isDense && WinogradWeights::suits(weight) && 4 * weight.numel() <= budget_) {
+      if (isDense && 4 * weight.numel() <= budget_ && WinogradWeights::suits(weight)) {
         budget_ -= 4 * weight.numel();
         packed.winograd = std::make_shared<const WinogradWeights>(matrix, *bestKernels(), memory_);
       }

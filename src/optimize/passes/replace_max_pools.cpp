@@ -18,8 +18,8 @@ class MaxPoolStep : public Step {
  private:
   at::Tensor pool(const at::Tensor& input) const {
     constexpr auto format = at::MemoryFormat::ChannelsLast;
-    const bool readable =
-        isPlain(input) && input.dim() == 4 && input.numel() > 0 && input.is_contiguous(format);
+    const bool readable = isPlain(input) && input.dim() == 4 && input.numel() > 0 &&
+                          input.is_contiguous(format) && !input.is_contiguous();
     const kernels::Window window = readable ? sliding_.over(input) : kernels::Window{};
     if (window.y.output == 0 || window.x.output == 0) {
       return at::max_pool2d(input, sliding_.taps, sliding_.stride, sliding_.padding);

@@ -37,7 +37,13 @@ bool WinogradWeights::suits(const at::Tensor& weight) {
   const auto fits = [](std::int64_t channels) {
     return channels >= 32 && channels <= 256 && channels % 16 == 0;
   };
-  return fits(weight.size(0)) && fits(weight.size(1)) && weight.size(2) == 3 && weight.size(3) == 3;
+  // A filter that counts or averages, as on a mask, is relied on for exact results.
+  const auto looksLearned = [&] {
+    return weight.min().item<float>() < 0 && weight.max().item<float>() > 0 &&
+           !weight.equal(weight.round());
+  };
+  return fits(weight.size(0)) && fits(weight.size(1)) && weight.size(2) == 3 &&
+         weight.size(3) == 3 && looksLearned();
 }
 
 WinogradWeights::WinogradWeights(const at::Tensor& matrix, const kernels::Kernels& isa,
@@ -61,19 +67,19 @@ bool WinogradWeights::convolve(kernels::Product product, std::int64_t images) co
     return false;
   }
   product.weights = data_.get();
-  std::atomic<bool> finite = true;
+  std::atomic<bool> accurate = true;
   const std::int64_t floats = blockTiles * 36 * (product.depth + product.columns);
   parallelWithScratch(
       images * tiles, fewestTiles / 2, floats, [&](kernels::Range part, float* scratch) {
         const std::int64_t count = part.end - part.begin;
         const std::int64_t block = at::divup(count, at::divup(count, blockTiles));
-        for (std::int64_t first = part.begin; first < part.end && finite; first += block) {
+        for (std::int64_t first = part.begin; first < part.end && accurate; first += block) {
           if (!isa_.convolveTiles(product, {first, std::min(first + block, part.end)}, scratch)) {
-            finite = false;
+            accurate = false;
           }
         }
       });
-  return finite;
+  return accurate;
 }
 
 }  // namespace torchlink::optimizer

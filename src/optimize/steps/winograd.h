@@ -17,7 +17,7 @@ class WinogradWeights {
   WinogradWeights(const at::Tensor& matrix, const kernels::Kernels& isa, WeightMemory& memory);
 
   /// Computes a convolution that has no stride or dilation. Returns false, with the output in any
-  /// state, if the images are too small to gain or the result is not finite.
+  /// state, if the images are too small to gain or the result would be inaccurate.
   bool convolve(kernels::Product product, std::int64_t images) const;
 
  private:

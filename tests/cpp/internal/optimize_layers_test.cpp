@@ -182,13 +182,20 @@ TEST_F(OptimizeImages, ConvolutionsTakeAnyInput) {
   }
 }
 
-TEST_F(OptimizeImages, LargeImagesKeepInfinityInItsPlace) {
+TEST_F(OptimizeImages, LargeImagesKeepOutliersAndZerosInTheirPlace) {
   given["w"] = at::randn({32, 32, 3, 3}) / 32;
   given["x"] = at::randn({2, 32, 22, 19});
   const std::string body = "return (@conv2d(x, w, None, 1, 1) + x).tanh()";
   gives(body, "CONVOLUTION contiguous");
-  given["x"][1][4][21][7] = INFINITY;
-  gives(body, "CONVOLUTION contiguous");
+  for (const double outlier : {-3e30, static_cast<double>(INFINITY)}) {
+    given["x"][1][4][21][7] = outlier;
+    gives(body, "CONVOLUTION contiguous");
+  }
+  given["x"] = (at::rand({2, 1, 22, 19}) > 0.8).to(at::kFloat).repeat({1, 32, 1, 1});
+  gives("return (@conv2d(x, w) == 0).float()", "CONVOLUTION eq to contiguous");
+  given["x"] = (at::rand({2, 32, 22, 19}) > 0.5).to(at::kFloat);
+  given["w"] = at::ones({32, 32, 3, 3});
+  gives("return @conv2d(x, w).floor()", "CONVOLUTION floor contiguous");
 }
 
 TEST_F(OptimizeImages, FoldsBatchNormsThatUseStoredStatistics) {
@@ -234,6 +241,8 @@ TEST_F(OptimizeImages, HidesTheChangeOfLayout) {
   gives(start + "y.view(-1)[::2].zero_(); return y", "conv2d view slice zero_");
   gives(start + "y.flatten(1)[0].zero_(); return y", "conv2d flatten select zero_");
   gives(start + "return y.exp().as_strided([5], [3])", "conv2d exp as_strided");
+  gives(start + "return @_pdist_forward(y.view(8, -1))", "conv2d view _pdist_forward");
+  gives(start + "return y.contiguous(memory_format=2)", "CONVOLUTION contiguous");
   gives(start + "return x + y.stride(1)", "conv2d stride add");
   gives(start + "l = [x]; l.append(y); return l[1].view(-1)", "conv2d append __getitem__ view");
 }
@@ -244,6 +253,8 @@ TEST_F(OptimizeImages, PoolsWithoutIndices) {
   gives(start + "z, i = @max_pool2d_with_indices(y, [2, 3]); return z",
         "CONVOLUTION MAX_POOL contiguous");
   gives("return @max_pool2d(x, 2)", "MAX_POOL");
+  given["r"] = at::randn({2, 4, 1, 1});
+  gives("return @max_pool2d(r, 2, 1, 1).view(2, -1)", "MAX_POOL view");
   raises(start + "return @max_pool2d(y, 8)", "CONVOLUTION MAX_POOL contiguous");
   raises("return @max_pool2d(x, 2, 1, 2)", "max_pool2d");
   gives("z, i = @max_pool2d_with_indices(x, 2); return z, i", "max_pool2d_with_indices");
