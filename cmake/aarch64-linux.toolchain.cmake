@@ -4,8 +4,20 @@ set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
 set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
 set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
-# The emulator's default processor has SVE, which is many times slower to emulate.
-set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu)
+
+# The emulator looks for a file here first. libtorch crashes on the host's /proc/cpuinfo.
+set(root "${CMAKE_BINARY_DIR}/emulated")
+cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
+math(EXPR last "${cores} - 1")
+file(WRITE "${root}/proc/cpuinfo" "")
+foreach(core RANGE ${last})
+  file(APPEND "${root}/proc/cpuinfo" "processor\t: ${core}\nFeatures\t: fp asimd\nCPU implementer\t: 0x41\n"
+       "CPU architecture: 8\nCPU variant\t: 0x4\nCPU part\t: 0xd0c\nCPU revision\t: 1\n\n")
+endforeach()
+file(WRITE "${root}/sys/devices/system/cpu/cpu0/regs/identification/midr_el1" "0x00000000414fd0c1\n")
+file(CREATE_LINK /usr/aarch64-linux-gnu/lib "${root}/lib" SYMBOLIC)
+set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -cpu neoverse-n1 -L "${root}")
+
 # A cross linker does not follow libtorch's run path to the libraries that it needs.
 set(CMAKE_EXE_LINKER_FLAGS_INIT -Wl,--allow-shlib-undefined)
 
