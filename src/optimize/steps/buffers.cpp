@@ -9,9 +9,9 @@
 #include <array>
 #include <atomic>
 #include <bit>
+#include <cstddef>
 #include <cstdlib>
 #include <memory>
-#include <cstddef>
 #include <mutex>
 
 namespace torchlink::optimizer {
