@@ -25,17 +25,22 @@ add_custom_target(pretrained-cases
   USES_TERMINAL VERBATIM)
 add_dependencies(pretrained-cases requirements-test)
 
-# Defines conformance-<name>: runs the given commands, then the C++ runner on the cases they wrote.
+# Defines conformance-<name>: runs the given commands, then the C++ runner on the cases they wrote,
+# and the tests of the suite Conformance_<name>.
 function(torchlink_add_conformance name)
   add_custom_target(conformance-${name} ${ARGN}
     COMMAND "${CMAKE_COMMAND}" -E env "TORCHLINK_CASES=${TORCHLINK_CASES}-${name}"
-            $<TARGET_FILE:facade_tests> --gtest_brief=1 --gtest_filter=Cases/*
+            $<TARGET_FILE:facade_tests> --gtest_brief=1 --gtest_also_run_disabled_tests
+            --gtest_filter=Cases/*:Conformance_${name}.*
     USES_TERMINAL VERBATIM)
   add_dependencies(conformance-${name} facade_tests requirements-test)
 endfunction()
 
 torchlink_add_conformance(operators
   COMMAND "${Python_EXECUTABLE}" "${make}" "${on_demand}/operators.py" "${TORCHLINK_CASES}-operators")
+
+torchlink_add_conformance(large
+  COMMAND "${Python_EXECUTABLE}" "${make}" "${on_demand}/large.py" "${TORCHLINK_CASES}-large")
 
 set(oldest "${PROJECT_SOURCE_DIR}/build/venv-oldest")
 set(oldest_python "${oldest}/$<IF:$<BOOL:${CMAKE_HOST_WIN32}>,Scripts/python.exe,bin/python>")

@@ -19,6 +19,15 @@ Module typed(std::string_view method) {
   return Module::load(casesFolder() / "scripts/typed.pt").method(method);
 }
 
+Reader streamOf(ByteView rest, std::size_t mostAtOnce) {
+  return [=](std::span<std::byte> to) mutable {
+    const std::size_t count = std::min({to.size(), rest.size(), mostAtOnce});
+    std::ranges::copy(rest.first(count), to.begin());
+    rest = rest.subspan(count);
+    return count;
+  };
+}
+
 class EachFormat : public testing::TestWithParam<const char*> {
  protected:
   const Path path = casesFolder() / "basics" / GetParam();
@@ -36,15 +45,18 @@ TEST_P(EachFormat, LoadsFromBytesThatAreThenReused) {
 }
 
 TEST_P(EachFormat, LoadsFromAStreamThatGivesLittleAtATime) {
-  const Bytes bytes = readFile(path);
-  ByteView rest = bytes;
-  const Module model = Module::load([&](std::span<std::byte> to) {
-    const std::size_t count = std::min({to.size(), rest.size(), std::size_t{1001}});
-    std::ranges::copy(rest.first(count), to.begin());
-    rest = rest.subspan(count);
-    return count;
-  });
-  EXPECT_TRUE(matches(model.forward({input}), expected));
+  EXPECT_TRUE(matches(Module::load(streamOf(readFile(path), 1001)).forward({input}), expected));
+}
+
+// The target conformance-large runs this.
+TEST(Conformance_large, DISABLED_LoadsOverTwoGibibytesFromBytesAndAStream) {
+  const Tensor ids = Tensor::of(std::vector<std::int64_t>{0, 5, 1 << 20}, {3});
+  for (const char* file : {"large/large.pt2", "large/large.pt"}) {
+    const Tensor expected = Module::load(casesFolder() / file).forward({ids});
+    const Bytes bytes = readFile(casesFolder() / file);
+    EXPECT_TRUE(matches(Module::load(ByteView(bytes)).forward({ids}), expected));
+    EXPECT_TRUE(matches(Module::load(streamOf(bytes, 1 << 20)).forward({ids}), expected));
+  }
 }
 
 TEST_P(EachFormat, IsToldByContentAndOutlivesItsFile) {
