@@ -45,7 +45,8 @@ def main(build: Path, chosen: list[Path]) -> bool:
     flags = compiler_flags(build)
     # The programs that tests build outside the checkout see only the public headers.
     consumer = ["-std=c++20", "-Isrc/include"]
-    sources = [file for file in files if file.suffix == ".cpp"]
+    # What is for Windows alone needs its headers.
+    sources = [file for file in files if file.suffix == ".cpp" and "_windows" not in file.name]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         tidied = list(pool.map(lambda source: tidy(source, flags.get(source, consumer)), sources))
     print(f"clang-tidy passes {sum(tidied)} of {len(tidied)} files")

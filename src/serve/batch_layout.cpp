@@ -243,6 +243,7 @@ Value BatchLayout::cut(const Value& value, const Slot::Data* slot, const Rows& r
                        std::int64_t firstRow, std::int64_t allRows) const {
   if (isContainer(value)) {
     std::vector<Value> items;
+    items.reserve(value.items().size());
     for (std::size_t i = 0; i < value.items().size(); ++i) {
       items.push_back(cut(value.items()[i], slotOfItem(slot, value, i), rows, firstRow, allRows));
     }

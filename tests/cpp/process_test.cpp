@@ -78,7 +78,7 @@ TEST(Threads, KeepNoWorkersOfTheirOwn) {
     counted.arrive_and_wait();
   });
   // Each of the two models has up to a worker for each core.
-  EXPECT_LE(during, before + callers + (4 * cores));
+  EXPECT_LE(during, before + callers + (std::ptrdiff_t{4} * cores));
 }
 
 TEST(Threads, TakeTurnsOnAModelWithState) {

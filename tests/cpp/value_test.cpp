@@ -37,6 +37,7 @@ TEST(Value, FindsItemsByPositionAndByKey) {
 
 TEST(Value, KeepsTheOrderOfManyKeys) {
   std::vector<Value> keys;
+  keys.reserve(50'000);
   for (std::int64_t i = 0; i < 50'000; ++i) {
     keys.emplace_back(i * 7919 % 50'000);
   }

@@ -1,3 +1,4 @@
+#include <ATen/core/class_type.h>
 #include <ATen/core/jit_type.h>
 #include <ATen/ops/scalar_tensor.h>
 

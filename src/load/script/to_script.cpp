@@ -1,5 +1,6 @@
 #include "load/script/values.h"
 
+#include <ATen/core/enum_type.h>
 #include <ATen/core/jit_type.h>
 
 #include <algorithm>

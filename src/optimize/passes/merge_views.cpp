@@ -63,10 +63,11 @@ struct Geometry {
   bool reshape(at::IntArrayRef wanted) {
     at::DimVector inferred = at::infer_size_dv(wanted, c10::multiply_integers(sizes));
     auto found = at::detail::computeStride(sizes, strides, inferred);
-    if (found) {
-      *this = {std::move(inferred), *std::move(found)};
+    if (!found) {
+      return false;
     }
-    return found.has_value();
+    *this = {std::move(inferred), *std::move(found)};
+    return true;
   }
 
   bool permute(at::IntArrayRef dims) {

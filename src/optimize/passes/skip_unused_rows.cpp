@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <ranges>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -53,8 +54,8 @@ class Skipper {
         ranks_[output] = inferRank(output);
       }
     });
-    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-      visit(*node);
+    for (Node* node : std::views::reverse(nodes)) {
+      visit(node);
     }
   }
 

@@ -155,8 +155,8 @@ TEST_F(OptimizeImages, PacksEachSpellingOfAConvolution) {
        {"conv2d(x, w, b)", "conv2d(x, w, None, [2, 1], [1, 2], [1, 2])", "conv2d(x, w1)",
         "conv2d(x, w1, None, 2)", "conv2d(x, w1, None, 1, 1)", "conv2d(x, wd, b, 2, 2, 1, 20)",
         "convolution(x, w, b, [1], [1], [1], False, [0], 1)",
-        "_convolution(x, w, b, [1, 1], [1, 1], [1, 1], False, [0, 0], 1, False, False, True, "
-        "True)"}) {
+        ("_convolution(x, w, b, [1, 1], [1, 1], [1, 1], False, [0, 0], 1, False, False, True, "
+         "True)")}) {
     gives("return @" + call + ".relu()", "CONVOLUTION contiguous");
   }
   gives("return @conv2d(x, w[:, :10], b, 1, 0, 1, 2)", "conv2d");
