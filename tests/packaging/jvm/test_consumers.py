@@ -20,7 +20,7 @@ from packages import (
 )
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def projects(scratch):
     copy = shutil.copytree(HERE / "projects", scratch / "my projects")
     resources = copy / "boot" / "src" / "main" / "resources"
@@ -29,7 +29,7 @@ def projects(scratch):
     return copy
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def built_by_maven(projects):
     local = TOOLS / "maven"
     maven = ["mvn", "--batch-mode", "--quiet", f"-Dmaven.repo.local={local}", "-f", projects]
@@ -53,7 +53,7 @@ def built_by_maven(projects):
     return projects
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def built_by_gradle(projects, scratch):
     gradle = shutil.which("gradle") or from_conda("gradle=9.3.1", "bin/gradle")
     run(
@@ -98,6 +98,8 @@ def test_shaded_jar(each_java, built_by_maven, folder, expected):
 def test_spring_boot_with_one_writable_folder(each_java, built_by_maven, folder, expected):
     mounts = isolated(writable=[folder], read_only=["/", Path.home(), tempfile.gettempdir()])
     jar = built_by_maven / "boot" / "target" / "boot.jar"
-    output = run(*mounts, each_java, f"-Djava.io.tmpdir={folder}", "-jar", jar)
+    # The real home may hold a warm cache, which would serve though it is read-only.
+    options = [f"-Duser.home={built_by_maven}", f"-Djava.io.tmpdir={folder}"]
+    output = run(*mounts, each_java, *options, "-jar", jar)
     assert output.results == [expected]
     assert list(folder.rglob("libtorch_cpu.so"))
