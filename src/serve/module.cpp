@@ -78,7 +78,10 @@ struct Module::Data {
     } catch (const std::exception&) {
       rethrowNamed(operation, ErrorKind::Model);
     }
-    platform::releaseFreeMemory();  // The weights that packed ones replaced.
+    // The weights that packed ones replaced. A small model frees too little to pay for the sweep.
+    if (input->size() > std::size_t{4} << 20) {
+      platform::releaseFreeMemory();
+    }
     return Module(std::make_shared<const Data>(Data{file, file->server->methods().front()}));
   }
 };
