@@ -29,6 +29,7 @@ function(torchlink_add_binding target language)
     DEPENDS ${inputs}
     COMMENT "Generating the ${language} binding" VERBATIM)
   add_library(${target} MODULE "${wrapper}" ${helpers})
+  torchlink_compile_by_folder(${target})
   target_include_directories(${target} PRIVATE "${swig}")
   target_link_libraries(${target} PRIVATE torchlink)
 endfunction()

@@ -26,6 +26,16 @@ def compiler_flags(build: Path) -> dict[Path, list[str]]:
     return {file: [*command[1:], *extra] for file, command in commands.items()}
 
 
+def units_of(flags: dict[Path, list[str]]) -> dict[Path, Path]:
+    """Maps each source that the build compiles as part of a larger unit to that unit."""
+    return {
+        Path(member): unit
+        for unit in flags
+        if unit.parent.name == "Unity"
+        for member in re.findall(r'#include "(.+)"', unit.read_text())
+    }
+
+
 def tidy(source: Path, flags: list[str]) -> bool:
     command = [TOOLS / "clang-tidy", "--quiet", source, "--", *flags]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -47,9 +57,11 @@ def main(build: Path, chosen: list[Path]) -> bool:
     consumer = ["-std=c++20", "-Isrc/include"]
     # What is for Windows alone needs its headers.
     sources = [file for file in files if file.suffix == ".cpp" and "_windows" not in file.name]
+    larger = units_of(flags)
+    units = dict.fromkeys(larger.get(source, source) for source in sources)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        tidied = list(pool.map(lambda source: tidy(source, flags.get(source, consumer)), sources))
-    print(f"clang-tidy passes {sum(tidied)} of {len(tidied)} files")
+        tidied = list(pool.map(lambda unit: tidy(unit, flags.get(unit, consumer)), units))
+    print(f"clang-tidy passes {sum(tidied)} of {len(tidied)} units, of {len(sources)} files")
     return formatted and all(tidied)
 
 

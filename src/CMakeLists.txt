@@ -13,6 +13,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp io/*.cpp load/*.cpp optim
 add_library(torchlink_objects OBJECT ${sources})
 target_link_libraries(torchlink_objects PUBLIC torchlink_internal)
 target_precompile_headers(torchlink_objects PRIVATE <pch.h>)
+torchlink_compile_by_folder(torchlink_objects)
 
 add_subdirectory(kernels)
 

@@ -13,7 +13,6 @@
 namespace torchlink {
 namespace {
 
-using Aten = const at::Tensor&;
 
 at::Scalar scalarOf(const Value& number) {
   if (number.kind() == ValueKind::Bool) {

@@ -15,7 +15,6 @@
 namespace torchlink {
 namespace {
 
-using Aten = const at::Tensor&;
 using AtenIndices = std::vector<at::indexing::TensorIndex>;
 
 /// Refuses positions outside a dimension. ATen would notice only after it had written some

@@ -14,6 +14,8 @@
 
 namespace torchlink {
 
+using Aten = const at::Tensor&;
+
 /// Returns a tensor that an operator can take: a defined one, within ATen's 64 dimensions.
 at::Tensor operand(std::string_view operation, const Tensor& tensor);
 

@@ -6,11 +6,11 @@ namespace torchlink {
 namespace {
 
 // Changes only in a new child, which has one thread.
-int depth = 0;
-[[maybe_unused]] const bool counting = (platform::inForkedChild([] { ++depth; }), true);
+int forks = 0;
+[[maybe_unused]] const bool counting = (platform::inForkedChild([] { ++forks; }), true);
 
 }  // namespace
 
-int forkDepth() noexcept { return depth; }
+int forkDepth() noexcept { return forks; }
 
 }  // namespace torchlink

@@ -15,16 +15,16 @@ namespace torchlink {
 namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
-constexpr std::size_t longestHeader = std::size_t{1} << 20U;
+constexpr std::size_t longestNpyHeader = std::size_t{1} << 20U;
 
 template <class... Parts>
-[[noreturn]] void refuse(ErrorKind kind, const Path& path, const Parts&... parts) {
+[[noreturn]] void refuseNpy(ErrorKind kind, const Path& path, const Parts&... parts) {
   fail(kind, "cannot read '", textOf(path), "' as a .npy file: ", parts...);
 }
 
 std::string codeOf(const DTypeInfo& type) { return type.numpyKind + std::to_string(type.size); }
 
-struct Header {
+struct NpyHeader {
   DType dtype = DType::Float32;
   bool swapped = false;
   bool fortranOrder = false;
@@ -32,17 +32,17 @@ struct Header {
 };
 
 /// Reads the little of Python's syntax that a header uses.
-class HeaderParser {
+class NpyHeaderParser {
  public:
-  HeaderParser(const Path& path, std::string_view text) : path_(path), rest_(text) {}
+  NpyHeaderParser(const Path& path, std::string_view text) : path_(path), rest_(text) {}
 
-  Header parse() {
+  NpyHeader parse() {
     std::vector<std::string_view> missing{"descr", "fortran_order", "shape"};
     require("{");
     items("}", [&] {
       const std::string_view key = string();
       if (std::erase(missing, key) == 0) {
-        refuse(ErrorKind::Io, path_, "its header has the unexpected key ",
+        refuseNpy(ErrorKind::Io, path_, "its header has the unexpected key ",
                quote(key.substr(0, 40)));
       }
       require(":");
@@ -58,7 +58,7 @@ class HeaderParser {
       }
     });
     if (!missing.empty()) {
-      refuse(ErrorKind::Io, path_, "its header lacks the key ", quote(missing[0]));
+      refuseNpy(ErrorKind::Io, path_, "its header lacks the key ", quote(missing[0]));
     }
     skipSpace();
     if (!rest_.empty()) {
@@ -69,7 +69,7 @@ class HeaderParser {
 
  private:
   [[noreturn]] void expected(std::string_view what) const {
-    refuse(ErrorKind::Io, path_, "expected ", what, " in its header, got ",
+    refuseNpy(ErrorKind::Io, path_, "expected ", what, " in its header, got ",
            quote(rest_.substr(0, 20)));
   }
 
@@ -124,12 +124,12 @@ class HeaderParser {
 
   void dtype() {
     if (accept("[") || accept("(")) {
-      refuse(ErrorKind::WrongType, path_, "a structured dtype is not supported");
+      refuseNpy(ErrorKind::WrongType, path_, "a structured dtype is not supported");
     }
     const std::string_view descr = string();
     const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
     if (code.starts_with('O')) {
-      refuse(ErrorKind::WrongType, path_, "dtype object (pickled Python objects) is not supported");
+      refuseNpy(ErrorKind::WrongType, path_, "dtype object (pickled Python objects) is not supported");
     }
     const auto row = std::ranges::find_if(dtypes(), [&](const DTypeInfo& type) {
       return type.numpyKind != 0 && codeOf(type) == code;
@@ -138,7 +138,7 @@ class HeaderParser {
       const bool wideUnsigned = code == "u2" || code == "u4" || code == "u8";
       const std::string name =
           wideUnsigned ? "uint" + std::to_string(8 * (code[1] - '0')) + " " : "";
-      refuse(ErrorKind::WrongType, path_, "dtype ", name, quote(descr.substr(0, 40)),
+      refuseNpy(ErrorKind::WrongType, path_, "dtype ", name, quote(descr.substr(0, 40)),
              " is not supported; convert the array with astype");
     }
     header_.dtype = row->dtype;
@@ -147,30 +147,30 @@ class HeaderParser {
 
   const Path& path_;
   std::string_view rest_;
-  Header header_;
+  NpyHeader header_;
 };
 
 /// Returns the header's text, and where the elements start.
-std::pair<std::string, std::uint64_t> readHeader(const Path& path, InputFile& file) {
+std::pair<std::string, std::uint64_t> readNpyHeader(const Path& path, InputFile& file) {
   const std::string start = file.readText(0, std::min<std::uint64_t>(file.size(), magic.size()));
   if (start.starts_with("PK")) {
-    refuse(ErrorKind::Io, path, "it is a zip archive, such as an .npz file; unpack it first");
+    refuseNpy(ErrorKind::Io, path, "it is a zip archive, such as an .npz file; unpack it first");
   }
   if (!magic.starts_with(start)) {
-    refuse(ErrorKind::Io, path, "it starts with ", quote(start), ", expected ", quote(magic));
+    refuseNpy(ErrorKind::Io, path, "it starts with ", quote(start), ", expected ", quote(magic));
   }
   const std::string version = file.readText(magic.size(), 2);
   const int major = static_cast<std::uint8_t>(version[0]);
   const int minor = static_cast<std::uint8_t>(version[1]);
   if (major < 1 || major > 3 || minor != 0) {
-    refuse(ErrorKind::Io, path, "it has version ", major, ".", minor, ", expected 1.0, 2.0 or 3.0");
+    refuseNpy(ErrorKind::Io, path, "it has version ", major, ".", minor, ", expected 1.0, 2.0 or 3.0");
   }
   std::uint32_t length = 0;
   const auto field = std::as_writable_bytes(std::span(&length, 1)).first(major == 1 ? 2 : 4);
   file.read(magic.size() + 2, field);
-  if (length > longestHeader) {
-    refuse(ErrorKind::Io, path, "its header has ", length, " bytes, expected at most ",
-           longestHeader);
+  if (length > longestNpyHeader) {
+    refuseNpy(ErrorKind::Io, path, "its header has ", length, " bytes, expected at most ",
+           longestNpyHeader);
   }
   const std::uint64_t offset = magic.size() + 2 + field.size();
   return {file.readText(offset, length), offset + length};
@@ -200,16 +200,16 @@ std::string headerFor(const at::Tensor& tensor) {
 
 Tensor TensorFiles::loadNpy(const Path& path) {
   InputFile file(path);
-  const auto [text, offset] = readHeader(path, file);
-  const Header header = HeaderParser(path, text).parse();
+  const auto [text, offset] = readNpyHeader(path, file);
+  const NpyHeader header = NpyHeaderParser(path, text).parse();
   std::size_t bytes = 0;
   try {
     bytes = denseBytes("its header", header.shape, header.dtype);
   } catch (const Error& error) {
-    refuse(ErrorKind::Io, path, error.what());
+    refuseNpy(ErrorKind::Io, path, error.what());
   }
   if (bytes > file.size() - offset) {
-    refuse(ErrorKind::Io, path, "it is truncated: shape ", describe(header.shape), " of ",
+    refuseNpy(ErrorKind::Io, path, "it is truncated: shape ", describe(header.shape), " of ",
            info(header.dtype).name, " needs ", bytes, " bytes, got ", file.size() - offset);
   }
   if (!header.fortranOrder) {

@@ -41,6 +41,8 @@ Ref toPython(DType dtype);
 Ref toPython(MemoryFormat format);
 /// Gives a tuple.
 Ref toPython(const Shape& shape);
+/// Defined in values.cpp. The templates below must see it.
+Ref toPython(const Value& value);
 
 template <class Item>
 Ref toPython(const std::optional<Item>& item) {

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "python/scalars.h"
 #include "torchlink/value.h"
 
 namespace torchlink::python {
@@ -21,8 +22,6 @@ std::vector<Tensor> toTensors(PyObject* object);
 /// Converts a tuple of a model's arguments.
 std::vector<Value> toArguments(PyObject* tuple);
 inline Options toOptions(PyObject* object) { return Options::from(toValue(object)); }
-
-Ref toPython(const Value& value);
 
 /// Returns roughly how many elements an argument makes a call touch, up to largeWork.
 std::int64_t workOf(const Tensor& tensor);

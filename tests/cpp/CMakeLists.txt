@@ -6,14 +6,13 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
 endif()
 add_executable(facade_tests ${sources})
 target_link_libraries(facade_tests PRIVATE torchlink GTest::gtest_main)
-target_precompile_headers(facade_tests PRIVATE <gtest/gtest.h> <filesystem> <ranges>)
 
 file(GLOB sources CONFIGURE_DEPENDS internal/*.cpp)
 add_executable(internal_tests ${sources})
 target_link_libraries(internal_tests PRIVATE torchlink_objects torchlink_kernels GTest::gtest_main)
-target_precompile_headers(internal_tests PRIVATE <pch.h> <gtest/gtest.h>)
 
 foreach(suite IN ITEMS facade internal)
+  torchlink_compile_by_folder(${suite}_tests)
   # The tests' own speed does not matter, and this halves their build.
   target_compile_options(${suite}_tests PRIVATE -O0)
   add_test(NAME cpp-${suite} COMMAND ${suite}_tests --gtest_brief=1)
@@ -25,5 +24,5 @@ add_library(shift_operator MODULE operators/shift.cpp)
 target_link_libraries(shift_operator PRIVATE torchlink_libtorch)
 target_compile_options(shift_operator PRIVATE -O0)
 add_dependencies(facade_tests shift_operator)
-set_source_files_properties(process_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS "SHIFT_LIBRARY=\"${CMAKE_CURRENT_BINARY_DIR}/libshift_operator.so\"")
+target_compile_definitions(facade_tests PRIVATE
+  "SHIFT_LIBRARY=\"${CMAKE_CURRENT_BINARY_DIR}/libshift_operator.so\"")

@@ -8,9 +8,9 @@
 namespace torchlink::test {
 namespace {
 
-Module load(const std::string& name) { return Module::load(casesFolder() / (name + ".pt2")); }
+Module loadExport(const std::string& name) { return Module::load(casesFolder() / (name + ".pt2")); }
 
-std::string signatureOf(const std::string& name) { return load(name).signature().toString(); }
+std::string signatureOf(const std::string& name) { return loadExport(name).signature().toString(); }
 
 TEST(Export, DescribesDerivedSizes) {
   EXPECT_EQ(signatureOf("exports_calls/derived_sizes"),
@@ -22,7 +22,7 @@ TEST(Export, DescribesDerivedSizes) {
 }
 
 TEST(Export, DescribesStructures) {
-  const Signature signature = load("exports_calls/named_fields").signature();
+  const Signature signature = loadExport("exports_calls/named_fields").signature();
   EXPECT_EQ(signature.inputs().at(0).toString(),
             "point: named tuple(x: float32[2], y: float32[2])");
   const Slot labels = signature.output().items().at(0).items().at(1);
@@ -32,21 +32,21 @@ TEST(Export, DescribesStructures) {
 }
 
 TEST(Export, DescribesConstantsAndDataDependentSizes) {
-  EXPECT_EQ(load("exports_calls/constant_inputs").signature().inputs().at(0).toString(),
+  EXPECT_EQ(loadExport("exports_calls/constant_inputs").signature().inputs().at(0).toString(),
             "count: int = 3");
   const Slot positions =
-      load("exports_graphs/data_dependent_sizes").signature().output().items().at(1);
+      loadExport("exports_graphs/data_dependent_sizes").signature().output().items().at(1);
   EXPECT_EQ(positions.shape(), (Shape{-1, 1}));
   EXPECT_EQ(positions.sizeNames(), (std::vector<std::string>{"?", "1"}));
 }
 
 TEST(Export, NamesTheSizesOfImages) {
-  EXPECT_EQ(load("architectures_vision/resnet").signature().inputs().at(0).toString(),
+  EXPECT_EQ(loadExport("architectures_vision/resnet").signature().inputs().at(0).toString(),
             "x: float32[batch, 3, height, width]");
 }
 
 TEST(Export, ListsTheProgramNamedModelFirst) {
-  const std::vector<std::string> names = load("exports_files/several").methodNames();
+  const std::vector<std::string> names = loadExport("exports_files/several").methodNames();
   ASSERT_EQ(names.size(), 3U);
   EXPECT_EQ(names.front(), "model");
 }
@@ -54,14 +54,14 @@ TEST(Export, ListsTheProgramNamedModelFirst) {
 TEST(Export, WritesBackAMutatedInput) {
   for (const std::string name : {"input_mutation", "input_mutation_decomposed"}) {
     const Tensor x = Tensor::ones({2});
-    load("exports_graphs/" + name).forward({x, Tensor::full({2}, 5)});
+    loadExport("exports_graphs/" + name).forward({x, Tensor::full({2}, 5)});
     EXPECT_EQ(x.toVector<float>(), (std::vector<float>{7, 2})) << name;
   }
 }
 
 TEST(Export, KeepsThePythonLineOfAFailure) {
   try {
-    load("exports_graphs/autocast")
+    loadExport("exports_graphs/autocast")
         .call({Tensor::ones({2, 8}), Tensor::full({1}, 5, DType::Int64)});
     FAIL() << "nothing was thrown";
   } catch (const Error& error) {
