@@ -19,11 +19,13 @@
 %nodefaultctor;
 
 %include "torchlink/dtype.h"
+%include "torchlink/precision.h"
 %include "torchlink/tensor.h"
 %include "torchlink/value.h"
 %include "torchlink/signature.h"
 %include "torchlink/stats.h"
 %include "torchlink/profile.h"
+%include "torchlink/comparison.h"
 %include "torchlink/module.h"
 %include "torchlink/files.h"
 %include "torchlink/runtime.h"

@@ -8,6 +8,7 @@ _loader.load_extension()
 
 from torchlink import _native  # noqa: E402
 from torchlink._native import (  # noqa: E402
+    Comparison,
     DType,
     MemoryFormat,
     Module,
@@ -29,6 +30,7 @@ _atexit.register(_native._before_exit)
 __version__ = _native.Torchlink.version()
 torch_version = _native.Torchlink.torch_version
 devices = _native.Torchlink.devices
+environment = _native.Torchlink.environment
 load_library = _native.Torchlink.load_library
 
 zeros = Tensor.zeros
@@ -68,10 +70,11 @@ strided = MemoryFormat.strided
 
 # `bool` is left out, so that `from torchlink import *` does not hide Python's.
 __all__ = [
-    "DType", "Error", "MemoryFormat", "Module", "NamedTuple", "Profile", "QueueFull", "Signature",
-    "Slot", "Stats", "Tensor",
+    "Comparison", "DType", "Error", "MemoryFormat", "Module", "NamedTuple", "Profile", "QueueFull",
+    "Signature", "Slot", "Stats", "Tensor",
     "arange", "asarray", "bfloat16", "cat", "channels_last", "channels_last_3d", "complex64",
-    "complex128", "contiguous", "devices", "dumps", "float8_e4m3fn", "float8_e5m2", "float16",
+    "complex128", "contiguous", "devices", "dumps", "environment",
+    "float8_e4m3fn", "float8_e5m2", "float16",
     "float32", "float64", "from_dlpack", "full", "int8", "int16", "int32", "int64", "load_library",
     "load_npy", "load_safetensors", "load_safetensors_metadata", "loads", "ones", "randn",
     "save_npy", "save_safetensors", "stack", "strided", "tensor", "torch_version", "uint8", "where",

@@ -89,6 +89,8 @@ def methods_of(type_name: str) -> dict[str, object]:
             "method": _modules.method,
             "call_async": _modules.call_async,
             "profile": _modules.profile,
+            "compare": _modules.compare,
+            "inspect": staticmethod(_modules.inspect),
             "__reduce__": _modules.reduce,
         },
         "Tensor": {

@@ -11,7 +11,7 @@ import torchlink
 
 if TYPE_CHECKING:
     from torchlink._futures import Future
-    from torchlink._native import Module, Profile, _ModelSource
+    from torchlink._native import Comparison, Module, Profile, _ModelSource, _Path
 
 
 class File:
@@ -115,3 +115,18 @@ def call_async(self: Module, /, *args: object, **kwargs: object) -> Future:
 def profile(self: Module, /, *args: object, **kwargs: object) -> Profile:
     """Runs the model once, outside any batch, and times each operator."""
     return self._profile(args, kwargs)
+
+
+def compare(self: Module, reference: Module, /, *args: object, **kwargs: object) -> Comparison:
+    """Runs this model and a reference on copies of the arguments, and measures the difference."""
+    if not isinstance(reference, torchlink.Module):
+        raise TypeError(f"compare: expected a Module first, got {type(reference).__name__}")
+    return self._compare(reference, args, kwargs)
+
+
+def inspect(path: _Path, /, **options: object) -> dict[str, Any]:
+    """Describes a model file, and what `load` would make of it with these options.
+
+    It never loads a compiled package's code.
+    """
+    return torchlink.Module._inspect(path, options)

@@ -8,7 +8,7 @@
 #include "core/errors.h"
 #include "core/exit.h"
 #include "core/platform.h"
-#include "io/file.h"
+#include "core/text.h"
 #include "torchlink/runtime.h"
 
 namespace torchlink {

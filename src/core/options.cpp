@@ -1,11 +1,31 @@
 #include "core/options.h"
 
 #include <algorithm>
+#include <array>
 #include <climits>
 
 #include "core/errors.h"
+#include "core/text.h"
 
 namespace torchlink {
+namespace {
+
+constexpr std::array<std::string_view, 3> precisionNames{"float32", "bfloat16", "int8"};
+
+Precision precisionNamed(std::string_view name) {
+  const auto found = std::ranges::find(precisionNames, name);
+  if (found == precisionNames.end()) {
+    fail(ErrorKind::InvalidArgument, "option 'precision' is ", quote(name),
+         ", expected float32, bfloat16 or int8");
+  }
+  return static_cast<Precision>(found - precisionNames.begin());
+}
+
+}  // namespace
+
+std::string_view nameOf(Precision precision) {
+  return precisionNames.at(static_cast<std::size_t>(precision));
+}
 
 Options Options::from(const Value& settings) {
   Options options;
@@ -33,6 +53,8 @@ Options Options::from(const Value& settings) {
       options.threads = count();
     } else if (name == "optimize") {
       options.optimize = value(ValueKind::Bool).toBool();
+    } else if (name == "precision") {
+      options.precision = precisionNamed(value(ValueKind::String).toText());
     } else if (name == "allow_native_code") {
       options.allowNativeCode = value(ValueKind::Bool).toBool();
     } else if (name == "max_batch") {
@@ -45,8 +67,8 @@ Options Options::from(const Value& settings) {
       options.timeout = value(kind == ValueKind::Int ? kind : ValueKind::Float).toDouble();
     } else {
       fail(ErrorKind::WrongType, "there is no option '", name,
-           "', expected device, threads, optimize, allow_native_code, max_batch, padding, ",
-           "max_queue or timeout");
+           "', expected device, threads, optimize, precision, allow_native_code, max_batch, ",
+           "padding, max_queue or timeout");
     }
   }
   return options;
@@ -63,6 +85,10 @@ void check(const Options& options) {
   atLeast("max_batch", options.maxBatch, 1);
   atLeast("max_queue", options.maxQueue, 0);
   atLeast("timeout", options.timeout, 0);
+  if (options.precision != Precision::Float32 && !options.optimize) {
+    fail(ErrorKind::InvalidArgument, "option 'precision' is ", nameOf(options.precision),
+         ", which rewrites the graph, but 'optimize' is false");
+  }
   if (options.padding.kind() != ValueKind::None && options.maxBatch == 1) {
     fail(ErrorKind::InvalidArgument, "option 'padding' is for batching, but 'max_batch' is 1");
   }

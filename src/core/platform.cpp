@@ -23,6 +23,16 @@ namespace torchlink::platform {
 
 #ifdef _WIN32
 
+namespace {
+
+Path fileOf(const wchar_t* library) {
+  std::wstring file(32768, L'\0');
+  file.resize(GetModuleFileNameW(GetModuleHandleW(library), file.data(), 32768));
+  return file;
+}
+
+}  // namespace
+
 std::optional<std::string> openLibrary(const Path& path) {
   if (LoadLibraryExW(path.c_str(), nullptr, LOAD_WITH_ALTERED_SEARCH_PATH) != nullptr) {
     return std::nullopt;
@@ -31,10 +41,10 @@ std::optional<std::string> openLibrary(const Path& path) {
 }
 
 Path torchLibrary(std::string_view name) {
-  std::wstring file(32768, L'\0');
-  file.resize(GetModuleFileNameW(GetModuleHandleW(L"torch_cpu.dll"), file.data(), 32768));
-  return Path(file).replace_filename(std::string(name) + ".dll");
+  return fileOf(L"torch_cpu.dll").replace_filename(std::string(name) + ".dll");
 }
+
+Path ownLibrary() { return fileOf(L"torchlink.dll"); }
 
 void* torchFunction(const char* name) {
   return reinterpret_cast<void*>(GetProcAddress(GetModuleHandleW(L"torch_cpu.dll"), name));
@@ -48,11 +58,13 @@ void inForkedChild(void (* /*handler*/)()) {}
 
 namespace {
 
-const char* torchCpuFile() {
+const char* fileOf(void (*function)()) {
   Dl_info library{};
-  dladdr(reinterpret_cast<void*>(&at::init_num_threads), &library);
+  dladdr(reinterpret_cast<void*>(function), &library);
   return library.dli_fname;
 }
+
+const char* torchCpuFile() { return fileOf(at::init_num_threads); }
 
 }  // namespace
 
@@ -67,6 +79,8 @@ Path torchLibrary(std::string_view name) {
   Path path = torchCpuFile();
   return path.replace_filename("lib" + std::string(name) + path.extension().string());
 }
+
+Path ownLibrary() { return fileOf(releaseFreeMemory); }
 
 void* torchFunction(const char* name) {
   return dlsym(dlopen(torchCpuFile(), RTLD_NOW | RTLD_NOLOAD), name);

@@ -24,6 +24,9 @@ std::optional<std::string> openLibrary(const Path& path);
 /// this process uses. The file may not exist.
 Path torchLibrary(std::string_view name);
 
+/// Returns the path of the file that this code was loaded from.
+Path ownLibrary();
+
 /// Returns a function that torch_cpu exports, or null.
 void* torchFunction(const char* name);
 

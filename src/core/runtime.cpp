@@ -6,7 +6,7 @@
 #include "core/exit.h"
 #include "core/extensions.h"
 #include "core/platform.h"
-#include "io/file.h"
+#include "core/text.h"
 
 namespace torchlink {
 

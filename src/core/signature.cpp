@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/access.h"
+#include "core/containers.h"
 #include "core/signature_data.h"
 
 namespace torchlink {
@@ -38,7 +39,7 @@ void print(std::ostream& out, const Slot::Data& slot) {
     out << ')';
   }
   if (slot.value) {
-    out << " = " << *slot.value;
+    out << " = " << slot.value->toString();
   }
 }
 
@@ -49,6 +50,7 @@ std::string Slot::type() const { return data_->type; }
 std::optional<DType> Slot::dtype() const { return data_->dtype; }
 std::optional<Shape> Slot::shape() const { return data_->shape; }
 std::vector<std::string> Slot::sizeNames() const { return data_->sizeNames; }
+Value Slot::value() const { return deepCopy(data_->value.value_or(Value())); }
 std::vector<Slot> Slot::items() const { return slotsOf(data_->items); }
 
 std::string Slot::toString() const {

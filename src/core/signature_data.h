@@ -16,8 +16,8 @@ struct Slot::Data {
   std::optional<Shape> shape = std::nullopt;
   std::vector<std::string> sizeNames = {};
   std::vector<Data> items = {};
-  /// The default of an argument, or the only value that it may have, as Python would print it.
-  std::optional<std::string> value = std::nullopt;
+  /// The default of an argument, or the only value that it may have.
+  std::optional<Value> value = std::nullopt;
 };
 
 struct Signature::Data {

@@ -207,6 +207,15 @@ std::string quote(std::string_view text) {
   return result + "'";
 }
 
+std::string textOf(const Path& path) {
+  const std::u8string text = path.u8string();
+  return {text.begin(), text.end()};
+}
+
+std::string readable(std::string_view text) {
+  return validUtf8(text) == text.size() ? std::string(text) : quote(text);
+}
+
 std::string Tensor::toString() const { return tensorText(*this, false); }
 
 std::string Value::toString() const {

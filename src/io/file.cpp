@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include "core/errors.h"
+#include "core/text.h"
 
 namespace torchlink {
 namespace {
@@ -52,11 +53,6 @@ Path followLinks(Path path) {
 }
 
 }  // namespace
-
-std::string textOf(const Path& path) {
-  const std::u8string text = path.u8string();
-  return {text.begin(), text.end()};
-}
 
 std::ifstream openFile(const Path& path) {
   if (const fs::file_status status = statusOf("read", path); fs::is_other(status)) {

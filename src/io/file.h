@@ -11,9 +11,6 @@
 
 namespace torchlink {
 
-/// Returns a path as UTF-8, for messages.
-std::string textOf(const Path& path);
-
 /// Opens a regular file for binary reading. Throws FileNotFound, or Io for anything else, such as a
 /// folder.
 std::ifstream openFile(const Path& path);

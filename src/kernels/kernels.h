@@ -1,6 +1,6 @@
 #pragma once
 
-// Float32 kernels on plain memory. Each runs on the calling thread, on the part that it is given.
+// Kernels on plain memory. Each runs on the calling thread, on the part that it is given.
 // A result's bits never depend on how the work was divided.
 //
 // This header is compiled for several instruction sets, so it defines no function: the linker could
@@ -61,6 +61,43 @@ struct Matrix {
   Size columnStride;
 };
 
+// In int8, a row of n numbers takes w = ceil(n / 4) words, each in the place of one float, so that
+// it is packed and tiled as floats are. Word i holds the numbers i, i + w, i + 2w and i + 3w.
+
+/// How to read a row of unsigned bytes: each stands for (byte + offset) * step.
+struct RowScale {
+  /// A transformer's rows have a few numbers that dwarf the rest. They stay floats, and leave a
+  /// zero among the bytes.
+  struct Outlier {
+    std::int32_t word;
+    /// Shifting the word left by this puts the number's byte at the top.
+    std::int32_t shift;
+    float value;
+  };
+  static constexpr std::int32_t mostOutliers = 6;
+
+  float step;
+  float offset;
+  std::int32_t count;
+  Outlier outliers[mostOutliers];
+};
+
+/// Dense rows of floats, and where their words go.
+struct Quantization {
+  const float* input;
+  Size depth;
+  float* words;
+};
+
+/// The scales of a product in int8. Those of the columns are padded to whole vectors.
+struct Scales {
+  const RowScale* rows;
+  /// A weight is its signed byte times its column's step.
+  const float* steps;
+  /// The sum of each column's bytes.
+  const float* sums;
+};
+
 /// output = activation(input x weights + bias + residual). Pitches are in floats.
 struct Product {
   const float* input;
@@ -84,6 +121,8 @@ struct Product {
   float* output;
   Size outputPitch;
   Activation activation;
+  /// If set, the input and the weights are int8, `depth` counts words, and there is no window.
+  const Scales* scales;
 };
 
 /// Winograd's convolution F(4x4, 3x3) interpolates at 0, infinity, and plus and minus these two,
@@ -157,6 +196,11 @@ struct Kernels {
   void (*normalize)(const Normalization& normalization, Range rows);
   /// Lines are those of the output, numbered across the batch.
   void (*poolMaxima)(const Pooling& pooling, Range lines);
+  /// Ends a product whose dense sums were computed elsewhere, in bfloat16.
+  void (*finish)(const Product& product, const std::uint16_t* sums, Range rows);
+  /// These two are null if the set has no int8. A row that is not finite gets a step of NaN.
+  void (*quantizeInputs)(const Quantization& quantization, Range rows, RowScale* scales);
+  void (*quantizeWeights)(const Quantization& quantization, Range rows, float* steps, float* sums);
 };
 
 /// Returns the kernels that this processor can run, fastest first, and then null.

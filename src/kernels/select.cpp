@@ -1,14 +1,18 @@
 #include <vector>
 
+#ifdef TORCHLINK_HAS_AVX2
+#include <cpuid.h>
+#endif
+
 #include "kernels/kernels.h"
 
 namespace torchlink::kernels {
 
 namespace avx512 {
-extern const Kernels table;
+extern const Kernels table, vnniTable;
 }
 namespace avx2 {
-extern const Kernels table;
+extern const Kernels table, vnniTable;
 }
 namespace neon {
 extern const Kernels table;
@@ -21,11 +25,20 @@ const Kernels* const* supported() {
 #ifdef TORCHLINK_HAS_AVX512
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
         __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
+      if (__builtin_cpu_supports("avx512vnni")) {
+        found->push_back(&avx512::vnniTable);
+      }
       found->push_back(&avx512::table);
     }
 #endif
 #ifdef TORCHLINK_HAS_AVX2
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+      unsigned features = 0;
+      unsigned ignored = 0;
+      __get_cpuid_count(7, 1, &features, &ignored, &ignored, &ignored);
+      if (constexpr unsigned avxVnni = 1U << 4U; (features & avxVnni) != 0) {
+        found->push_back(&avx2::vnniTable);
+      }
       found->push_back(&avx2::table);
     }
 #endif

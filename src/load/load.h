@@ -14,6 +14,8 @@ struct LoadSettings {
   /// Whether to turn the weights that never change into constants of the graphs.
   bool freeze = true;
   bool allowNativeCode = false;
+  /// If false, a compiled package is only described: its methods have no code.
+  bool runnable = true;
 };
 
 /// Reads a model of any format. The result keeps nothing of `input`.

@@ -44,6 +44,9 @@ class Convention {
 
   virtual Signature signature() const = 0;
 
+  /// Makes up arguments by name, as Module::sampleInputs does. `sizes` is a dict.
+  virtual Value sample(const Value& sizes) const = 0;
+
   /// Returns the dimensions of the tensor at an input, from the outermost in memory to the
   /// innermost, as the graph expects them. Empty means row-major.
   virtual std::span<const std::int64_t> dimOrder(std::size_t /*input*/) const { return {}; }
@@ -62,6 +65,8 @@ struct Method {
   /// What `compiled` may change: each of its inputs, and its own buffers.
   std::vector<bool> compiledWritesInput;
   bool compiledWritesState = false;
+  /// How many numbers `compiled` holds.
+  std::int64_t compiledParameters = 0;
 };
 
 struct Model {

@@ -4,7 +4,9 @@
 #include <initializer_list>
 #include <string_view>
 
+#include "core/nodes.h"
 #include "optimize/passes.h"
+#include "optimize/steps/bfloat16.h"
 #include "optimize/steps/step.h"
 
 namespace torchlink {
@@ -21,26 +23,44 @@ bool switchesAutocast(Block* block) {
   });
 }
 
-void run(Graph& graph, std::initializer_list<void (*)(Rewriter&)> passes) {
-  for (const auto pass : passes) {
-    Rewriter rewriter(graph);
-    pass(rewriter);
-  }
+bool hasLayersIn(Precision precision, Graph& graph) {
+  bool found = false;
+  forEachNode(*graph.block(), [&](const Node& node) {
+    found |= isStep(&node) &&
+             std::string_view(node.kind().toUnqualString()).ends_with(nameOf(precision));
+  });
+  return found;
 }
 
 }  // namespace
 
-void optimize(const std::shared_ptr<torch::jit::Graph>& graph) {
-  if (switchesAutocast(graph->block())) {
-    return;
+bool gainsBy(Target target) {
+  if (target.precision == Precision::Int8) {
+    return target.isCpu && bestKernels() != nullptr && bestKernels()->quantizeInputs != nullptr;
   }
-  run(*graph,
-      {removeDeadCode, shareValues, foldConstants, removeIdentities, shareValues, restoreMatmuls});
-  if (bestKernels() != nullptr) {
-    run(*graph, {packConvolutions, packLinears, tieEmbeddings, fuseEpilogues, chainLinears,
-                 groupLinears, fuseAttention, replaceAttention, replaceLayerNorms, replaceMaxPools,
-                 skipUnusedRows, mergeViews});
+  return target.precision == Precision::Bfloat16 && (!target.isCpu || usesBfloat16());
+}
+
+bool optimize(const std::shared_ptr<torch::jit::Graph>& graph, Target target) {
+  const auto run = [&](std::initializer_list<void (*)(Rewriter&)> passes) {
+    for (const auto pass : passes) {
+      Rewriter rewriter(*graph, target.precision);
+      pass(rewriter);
+    }
+  };
+  if (switchesAutocast(graph->block()) ||
+      (!target.isCpu && target.precision == Precision::Float32)) {
+    return false;
   }
+  run({removeDeadCode, shareValues, foldConstants, removeIdentities, shareValues, restoreMatmuls});
+  if (!target.isCpu) {
+    run({castToBfloat16});
+  } else if (bestKernels() != nullptr) {
+    run({packConvolutions, packLinears, tieEmbeddings, fuseEpilogues, chainLinears, groupLinears,
+         fuseAttention, replaceAttention, replaceLayerNorms, replaceMaxPools, skipUnusedRows,
+         mergeViews});
+  }
+  return hasLayersIn(target.precision, *graph);
 }
 
 }  // namespace torchlink

@@ -49,6 +49,9 @@ void replaceLayerNorms(Rewriter& rewriter);
 /// Runs max_pool2d on our kernel, which takes channels-last images and finds no indices.
 void replaceMaxPools(Rewriter& rewriter);
 
+/// Has libtorch's own linear layers, convolutions and attention compute in bfloat16, on any device.
+void castToBfloat16(Rewriter& rewriter);
+
 /// Has steps compute only the row that `x[:, 0]` or `x[:, -1]` goes on to take.
 void skipUnusedRows(Rewriter& rewriter);
 

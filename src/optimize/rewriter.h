@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "optimize/aliases.h"
+#include "torchlink/precision.h"
 
 namespace torchlink::optimizer {
 
@@ -18,12 +19,16 @@ namespace prim = c10::prim;
 
 class Rewriter : public Aliases {
  public:
-  explicit Rewriter(Graph& graph) : Aliases(graph), graph_(graph) {}
+  Rewriter(Graph& graph, Precision precision)
+      : Aliases(graph), graph_(graph), precision_(precision) {}
   Rewriter(const Rewriter&) = delete;
   Rewriter& operator=(const Rewriter&) = delete;
   ~Rewriter();
 
   Graph& graph() const { return graph_; }
+
+  /// Returns the precision for the layers that gain by it.
+  Precision precision() const { return precision_; }
 
   /// Visits, in order, each node that was in the graph at the start and has not been removed since.
   void forEachNode(c10::function_ref<void(Node*)> visit);
@@ -63,6 +68,7 @@ class Rewriter : public Aliases {
   bool isDispensable(const Node* node);
 
   Graph& graph_;
+  Precision precision_;
   std::unordered_set<Node*> removed_;
 };
 

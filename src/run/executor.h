@@ -12,6 +12,7 @@
 #include "core/threads.h"
 #include "load/model.h"
 #include "run/checkpoints.h"
+#include "torchlink/precision.h"
 
 namespace torchlink {
 
@@ -19,6 +20,8 @@ namespace torchlink {
 struct Runtime {
   c10::Device device = c10::kCPU;
   int maxThreads = 0;
+  /// The narrowest that any layer has.
+  Precision precision = Precision::Float32;
   /// About how many weights the file holds.
   std::int64_t weights = 0;
   /// Whether any method changes the model's state. If so, calls must take turns.
@@ -34,6 +37,8 @@ class Executor {
 
   const std::string& name() const { return name_; }
   Signature signature() const { return convention_->signature(); }
+  Value sample(const Value& sizes) const { return convention_->sample(sizes); }
+  Precision precision() const { return runtime_->precision; }
 
   bool changesInputs() const;
 

@@ -9,10 +9,6 @@
 namespace torchlink {
 namespace {
 
-bool hasKeys(const Value& value) {
-  return value.kind() == ValueKind::Dict || value.kind() == ValueKind::NamedTuple;
-}
-
 // Returns the description of a container's item, if the file has one.
 const Slot::Data* slotOfItem(const Slot::Data* slot, const Value& container, std::size_t i) {
   if (slot == nullptr || i >= slot->items.size()) {
@@ -40,22 +36,6 @@ void append(std::string& key, const Value& scalar) {
 void refuseBatching(const std::string& reason) {
   fail(ErrorKind::InvalidArgument, "this model cannot be batched: ", reason,
        "; load it without the option max_batch");
-}
-
-Value withItems(const Value& like, std::vector<Value> items) {
-  switch (like.kind()) {
-    case ValueKind::List:
-      return Value::list(std::move(items));
-    case ValueKind::Dict:
-      return Value::dict(like.keys(), std::move(items));
-    case ValueKind::NamedTuple: {
-      std::vector<std::string> names;
-      std::ranges::transform(like.keys(), std::back_inserter(names), &Value::toText);
-      return Value::namedTuple(names, std::move(items));
-    }
-    default:
-      return Value::tuple(std::move(items));
-  }
 }
 
 BatchLayout::BatchLayout(const Signature& signature, const Value& padding)

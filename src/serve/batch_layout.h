@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/containers.h"
 #include "core/signature_data.h"
 #include "load/model.h"
 #include "serve/rows.h"
@@ -55,10 +56,5 @@ class BatchLayout {
   std::map<std::string, double> padValues_;
   std::int64_t maxRows_ = INT64_MAX;
 };
-
-/// Returns a container of the same kind and keys as `like`, with other items.
-Value withItems(const Value& like, std::vector<Value> items);
-
-inline bool isContainer(const Value& value) { return value.kind() > ValueKind::Tensor; }
 
 }  // namespace torchlink

@@ -78,7 +78,8 @@ bool Batcher::passes(const Rows& first, const Rows& second, Watcher* watcher) co
   } catch (const Error&) {
     return false;  // The model does not take these inputs, which says nothing about others.
   }
-  if (!std::ranges::equal(layout_.split(together, calls), alone, agree)) {
+  if (!agree(Value::list(layout_.split(together, calls)), Value::list(alone),
+             method_.precision())) {
     refuseBatching(std::string("its rows affect each other") +
                    (first.lengths == second.lengths ? "" : ", or the padding does") +
                    ": a trial batch changed their results");

@@ -5,29 +5,31 @@
 #include <ranges>
 
 #include "core/access.h"
+#include "core/containers.h"
 #include "core/devices.h"
 #include "core/errors.h"
 #include "core/exit.h"
 #include "core/options.h"
 #include "core/platform.h"
+#include "core/text.h"
 #include "core/threads.h"
-#include "io/file.h"
-#include "load/formats.h"
-#include "load/load.h"
-#include "optimize/optimize.h"
 #include "run/profiler.h"
+#include "serve/comparison.h"
+#include "serve/prepare.h"
 #include "serve/server.h"
 
 namespace torchlink {
-namespace {
-
-std::atomic<std::uint64_t> handles;
 
 struct LoadedFile {
   std::string format;
+  std::string precision;
   std::map<std::string, Bytes, std::less<>> extraFiles;
   std::shared_ptr<Server> server;
 };
+
+namespace {
+
+std::atomic<std::uint64_t> handles;
 
 // Freeing a graph unregisters it from libtorch's tables, which must still exist.
 void destroy(const Server* server) {
@@ -42,14 +44,13 @@ LoadedFile prepare(const std::shared_ptr<Input>& input, const Options& options) 
   runtime->weights = static_cast<std::int64_t>(input->size() / sizeof(float));
 
   Model model = loadModel(input, {runtime->device, options.optimize, options.allowNativeCode});
+  runtime->precision = optimizeAll(model, options, runtime->device);
   std::vector<Executor> methods;
   for (Method& method : model.methods) {
-    if (options.optimize && method.graph && runtime->device.is_cpu()) {
-      optimize(method.graph);
-    }
     methods.emplace_back(std::move(method), runtime);
   }
   return {std::move(model.format),
+          describePrecision(runtime->precision, options, runtime->device),
           std::move(model.extraFiles),
           {new Server(std::move(methods), runtime->stateful, options), destroy}};
 }
@@ -88,10 +89,7 @@ struct Module::Data {
 
 Module Module::load(const Path& path, const Options& options) {
   const std::string operation = "load '" + textOf(path) + "'";
-  if (std::error_code ignored; is_directory(path, ignored)) {
-    fail(ErrorKind::Io, operation, ": expected a model file, but this is a folder; ", howToExport);
-  }
-  return Data::load(operation, inputFrom(path), options);
+  return Data::load(operation, openModel(operation, path), options);
 }
 
 Module Module::load(ByteView bytes, const Options& options) {
@@ -141,6 +139,15 @@ Profile Module::profile(const std::vector<Value>& arguments, const Value& keywor
   return profiler->finish();
 }
 
+Comparison Module::compare(const Module& reference, const std::vector<Value>& arguments,
+                           const Value& keywords) const {
+  const auto run = [&](const Module& model) {
+    return model.callMixed(deepCopy(Value::list(arguments)).items(), deepCopy(keywords));
+  };
+  const Value result = run(*this);
+  return compareResults(result, run(reference));
+}
+
 Stats Module::stats() const { return data_->server().stats(); }
 
 Module Module::method(std::string_view name) const {
@@ -163,6 +170,20 @@ Signature Module::signature() const {
   return guarded("signature", ErrorKind::Model, {}, [&] { return data_->method.signature(); });
 }
 
+Value Module::sampleInputs(const Value& sizes) const {
+  try {
+    const InsideLibtorch inside;
+    Value inputs =
+        data_->method.sample(sizes.kind() == ValueKind::None ? Value::dict({}, {}) : sizes);
+    data_->method.bind({{}, inputs});
+    return inputs;
+  } catch (const std::exception&) {
+    rethrowNamed("sample inputs", ErrorKind::Model);
+  }
+}
+
+Precision Module::precision() const { return data_->method.precision(); }
+
 std::vector<std::string> Module::extraFileNames() const {
   const auto names = std::views::keys(data_->file->extraFiles);
   return {names.begin(), names.end()};
@@ -178,8 +199,8 @@ Bytes Module::extraFile(std::string_view name) const {
 }
 
 std::string Module::toString() const {
-  return data_->file->format + " model, method '" + data_->method.name() + "'\n" +
-         signature().toString();
+  return data_->file->format + " model, method '" + data_->method.name() + "', in " +
+         data_->file->precision + "\n" + signature().toString();
 }
 
 }  // namespace torchlink

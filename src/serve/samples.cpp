@@ -64,12 +64,13 @@ std::optional<Rows> madeUpRows(const BatchLayout& layout, std::int64_t length) {
   return layout.describe({inputs, {}});
 }
 
-bool agree(const Value& batched, const Value& alone) {
+bool agree(const Value& batched, const Value& alone, Precision precision) {
   if (batched.kind() != alone.kind()) {
     return false;
   }
   if (isContainer(alone)) {
-    return std::ranges::equal(batched.items(), alone.items(), agree);
+    return std::ranges::equal(batched.items(), alone.items(),
+                              [&](auto& a, auto& b) { return agree(a, b, precision); });
   }
   if (alone.kind() != ValueKind::Tensor || !alone.toTensor().isDefined()) {
     return batched.toString() == alone.toString();
@@ -87,7 +88,8 @@ bool agree(const Value& batched, const Value& alone) {
   for (const double number : wanted) {
     scale = std::abs(number) < 1e4 ? std::max(scale, std::abs(number)) : scale;
   }
-  const double tolerance = info(expected.dtype()).size > 2 ? 1e-4 : 3e-2;
+  const bool isFull = info(expected.dtype()).size > 2 && precision == Precision::Float32;
+  const double tolerance = isFull ? 1e-4 : 3e-2;
   return std::ranges::equal(batched.toTensor().toVector<double>(), wanted, [&](double a, double b) {
     return a == b || (std::isnan(a) && std::isnan(b)) ||
            (std::isfinite(b) && std::abs(a - b) <= tolerance * std::max(scale, std::abs(b)));

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "serve/batch_layout.h"
+#include "torchlink/precision.h"
 
 namespace torchlink {
 
@@ -15,7 +16,8 @@ Value varied(const Value& value, std::int64_t seed);
 /// Makes up a call of one row, with `length` as each padded size, if the signature tells how.
 std::optional<Rows> madeUpRows(const BatchLayout& layout, std::int64_t length);
 
-/// Returns whether two results are equal but for rounding: a batch sums in another order.
-bool agree(const Value& batched, const Value& alone);
+/// Returns whether two results are equal but for rounding: a batch sums in another order, and
+/// a narrow precision magnifies that.
+bool agree(const Value& batched, const Value& alone, Precision precision);
 
 }  // namespace torchlink

@@ -4,6 +4,7 @@
 %typemap(jstype) const std::vector<torchlink::Value>& positional "List<?>"
 %ignore torchlink::Module::callMixed(const std::vector<Value>&, const Value&) const;
 %ignore torchlink::Module::profile(const std::vector<Value>&, const Value&) const;
+%ignore torchlink::Module::compare(const Module&, const std::vector<Value>&, const Value&) const;
 %javamethodmodifiers torchlink::Module::startCall "private";
 
 %extend torchlink::Module {
@@ -13,6 +14,11 @@
   }
   /// Runs the model once on arguments given by name, outside any batch, and times each operator.
   Profile profileNamed(const Value& keywords) const { return $self->profile({}, keywords); }
+  /// Runs this model and a reference on copies of arguments given by name, and measures how far
+  /// apart their outputs are.
+  Comparison compareNamed(const Module& reference, const Value& keywords) const {
+    return $self->compare(reference, {}, keywords);
+  }
 
   std::int64_t startCall(const std::vector<Value>& positional, const Value& keywords) const {
     return tl::jni::add($self->callAsync(positional, keywords));

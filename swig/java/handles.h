@@ -24,7 +24,7 @@ struct View {
 };
 
 using Object = std::variant<std::monostate, Tensor, Value, Module, Signature, Slot, Stats, Profile,
-                            Call, View>;
+                            Comparison, Call, View>;
 
 /// Returns a new handle, negative if a collection is due. Its low 26 bits are the entry's index.
 /// `hiddenBytes` stands for memory that the object holds and does not show.

@@ -54,12 +54,18 @@
 %description(Slot)
 %description(Stats)
 %description(Profile)
+%description(Comparison)
 %utility(Torchlink)
 %utility(TensorFiles)
 
 %typemap(javain) const torchlink::Tensor& %{Errors.nonNull($javainput, "$javainput").swigCPtr%}
 %typemap(in) const torchlink::Tensor& (tl::jni::Pin pin) {
   GUARDED($1 = &pin.hold<tl::Tensor>($input, "the Tensor '$1_name'"))
+}
+
+%typemap(javain) const torchlink::Module& %{Errors.nonNull($javainput, "$javainput").swigCPtr%}
+%typemap(in) const torchlink::Module& (tl::jni::Pin pin) {
+  GUARDED($1 = &pin.hold<tl::Module>($input, "the Module '$1_name'"))
 }
 
 %crossing("jlongArray", "long[]", "List<Slot>", std::vector<torchlink::Slot>)

@@ -18,6 +18,7 @@
 
 %written("Object", WRITE_ONE, const torchlink::Value&)
 %written("Map<String, ?>", WRITE_NON_NULL, const torchlink::Value& keywords)
+%written("Map<String, ? extends Number>", WRITE_NON_NULL, const torchlink::Value& sizes)
 %written("Object", WRITE_NON_NULL, const torchlink::Value& tensors)
 %typemap(in) const torchlink::Value& (tl::Value value) {
   GUARDED(value = tl::jni::toValue(jenv, $input))
@@ -48,7 +49,7 @@
   $1 = &tensors;
 }
 
-// Results that hold no tensor come as plain objects, which need no closing.
+// These results come as plain objects, in which only a tensor needs closing.
 %define %plain(PUBLIC, METHOD)
 %typemap(jstype) torchlink::Value METHOD PUBLIC
 %returning(PlainObjects.consume(new Value($jnicall)), torchlink::Value METHOD)
@@ -56,6 +57,10 @@
 %plain("Map<String, List<Long>>", ranges)
 %plain("Map<String, String>", loadSafetensorsMetadata)
 %plain("List<Object>", keys)
+%plain("Map<String, String>", environment)
+%plain("Map<String, Object>", inspect)
+%plain("Object", value)
+%plain("Map<String, Object>", sampleInputs)
 
 %crossing("jlongArray", "long[]", "List<Value>", const std::vector<torchlink::Value>& items)
 %typemap(out) const std::vector<torchlink::Value>& { GUARDED($result = tl::jni::addAll(jenv, *$1)) }

@@ -67,7 +67,10 @@ static constexpr std::int64_t _global_work = 0;
 %releases_gil(torchlink::Tensor::resize)
 %releases_gil(torchlink::Module::method)
 %releases_gil(torchlink::Module::profile)
+%releases_gil(torchlink::Module::compare)
+%releases_gil(torchlink::Module::sampleInputs)
 %releases_gil(torchlink::Torchlink::devices)
+%releases_gil(torchlink::Torchlink::environment)
 %releases_gil(torchlink::python::Mailbox::wait)
 
 %rename(_before_exit) torchlink::python::beforeExit;

@@ -11,6 +11,7 @@
 %ignore torchlink::ValueKind;
 %ignore torchlink::DType;
 %ignore torchlink::MemoryFormat;
+%ignore torchlink::Precision;
 
 // torchlink.tensor, asarray and the array protocols do the work of these.
 %ignore torchlink::Tensor::of;
@@ -37,6 +38,8 @@
 %ignore torchlink::Module::load(const Reader&, const Options& = Options());
 %rename(_method) torchlink::Module::method;
 %rename(_profile) torchlink::Module::profile;
+%rename(_compare) torchlink::Module::compare;
+%rename(_inspect) torchlink::Module::inspect;
 
 // SWIG lets a function without parameters ignore any keyword, as in round(decimals=2), unless it is
 // told that the function takes none.
@@ -60,6 +63,7 @@
 %takes_nothing(item)
 %takes_nothing(__dlpack_device__)
 %takes_nothing(signature)
+%takes_nothing(precision)
 %takes_nothing(stats)
 %takes_nothing(create)
 %takes_nothing(wait)
@@ -68,6 +72,7 @@
 %takes_nothing(version)
 %takes_nothing(torchVersion)
 %takes_nothing(devices)
+%takes_nothing(environment)
 
 // Descriptions are properties: completeModule makes one of each method that has this prefix.
 %define %property(name)

@@ -74,8 +74,8 @@ void completeModule(PyObject* borrowed) {
   found.formats = addEnum(module, values, "MemoryFormat", names);
 
   const Ref methods(PyImport_ImportModule("torchlink._methods"));
-  for (const char* name : {"Tensor", "Module", "Signature", "Slot", "Stats", "Profile", "Mailbox",
-                           "TensorFiles", "Torchlink"}) {
+  for (const char* name : {"Tensor", "Module", "Signature", "Slot", "Stats", "Profile",
+                           "Comparison", "Mailbox", "TensorFiles", "Torchlink"}) {
     completeType(module, methods, name);
   }
 }

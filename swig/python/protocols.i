@@ -16,6 +16,7 @@
 %property(Slot::dtype)
 %property(Slot::shape)
 %property(Slot::sizeNames)
+%property(Slot::value)
 %property(Slot::items)
 %property(Stats::calls)
 %property(Stats::errors)
@@ -23,6 +24,7 @@
 %property(Stats::queueDepth)
 %property(Stats::meanBatch)
 %property(Stats::largestBatch)
+%property(Comparison::outputs)
 %property(Profile::operators)
 %property(Profile::totalSeconds)
 

@@ -39,6 +39,7 @@ Ref toPython(const std::string& text);
 Ref toPython(const Bytes& bytes);
 Ref toPython(DType dtype);
 Ref toPython(MemoryFormat format);
+inline Ref toPython(Precision precision) { return toPython(std::string(nameOf(precision))); }
 /// Gives a tuple.
 Ref toPython(const Shape& shape);
 /// Defined in values.cpp. The templates below must see it.

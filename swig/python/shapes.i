@@ -32,3 +32,4 @@ class vector {};
 %gives(torchlink::DType)
 %gives(std::optional<torchlink::DType>)
 %gives(torchlink::MemoryFormat)
+%gives(torchlink::Precision)

@@ -131,7 +131,7 @@ TEST(Module, ListsItsMethodsWithForwardFirst) {
 TEST(Module, DescribesAnExport) {
   const Module model = Module::load(casesFolder() / "basics/masked.pt2");
   EXPECT_EQ(model.toString(),
-            "torch.export model, method 'model'\n"
+            "torch.export model, method 'model', in float32\n"
             "input  values: float32[batch, seq]\n"
             "input  mask: int64[batch, seq]\n"
             "output dict(kept: float32[batch, seq], total: float32[batch])\n"

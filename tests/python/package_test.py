@@ -83,6 +83,7 @@ HOLDERS = {
     "Module": lambda model: model,
     "Stats": lambda model: model.stats(),
     "Profile": lambda model: model.profile(torchlink.ones((1, 64))),
+    "Comparison": lambda model: model.compare(model, torchlink.ones((1, 64))),
     "TensorFiles": lambda model: torchlink._native.TensorFiles,
     "Torchlink": lambda model: torchlink._native.Torchlink,
 }

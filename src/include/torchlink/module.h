@@ -8,8 +8,10 @@
 
 #include "torchlink/api.h"
 #include "torchlink/call.h"
+#include "torchlink/comparison.h"
 #include "torchlink/memory.h"
 #include "torchlink/options.h"
+#include "torchlink/precision.h"
 #include "torchlink/profile.h"
 #include "torchlink/signature.h"
 #include "torchlink/stats.h"
@@ -31,6 +33,10 @@ class TORCHLINK_API Module {
   static Module load(ByteView bytes, const Options& options = Options());
   /// Loads a model from a stream, which is read to its end and left open.
   static Module load(const Reader& stream, const Options& options = Options());
+  /// Describes a model file as a dict: its format, size, parameters, extra files and, for each
+  /// method, the signature and the operators as saved and as they would run. It never loads a
+  /// compiled package's code.
+  static Value inspect(const Path& path, const Options& options = Options());
 
   /// Runs a model that takes tensors and gives one tensor.
   Tensor forward(const std::vector<Tensor>& inputs) const;
@@ -51,6 +57,10 @@ class TORCHLINK_API Module {
   void cancelPending() const;
   /// Runs the model once, outside any batch, and times each operator.
   Profile profile(const std::vector<Value>& arguments, const Value& keywords = Value()) const;
+  /// Runs this model and a reference, each on its own copy of the arguments, and measures how far
+  /// apart their outputs are.
+  Comparison compare(const Module& reference, const std::vector<Value>& arguments,
+                     const Value& keywords = Value()) const;
   /// Returns counts and timings of the calls to this model, whichever method they ran.
   Stats stats() const;
 
@@ -60,11 +70,18 @@ class TORCHLINK_API Module {
   std::vector<std::string> methodNames() const;
   /// Returns what the model takes and gives.
   Signature signature() const;
+  /// Makes up arguments by name that fit the signature: random floats, and ones for other dtypes.
+  /// A dict gives dynamic sizes by name. Those left out are 1 for the batch and otherwise 32, as
+  /// far as their ranges allow.
+  Value sampleInputs(const Value& sizes = Value()) const;
+  /// Returns the precision in use. It is float32 if the device or the model would not gain by the
+  /// one that the options asked for.
+  Precision precision() const;
   /// Returns the names of the extra files that were saved with the model.
   std::vector<std::string> extraFileNames() const;
   /// Returns a copy of an extra file's content.
   Bytes extraFile(std::string_view name) const;
-  /// Describes the model's format and signature.
+  /// Describes the model's format, precision and signature.
   std::string toString() const;
 
   struct Data;

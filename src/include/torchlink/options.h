@@ -3,6 +3,7 @@
 #include <string>
 
 #include "torchlink/api.h"
+#include "torchlink/precision.h"
 #include "torchlink/value.h"
 
 namespace torchlink {
@@ -15,6 +16,8 @@ struct Options {
   int threads = 0;
   /// Whether to rewrite the graph for speed at load. If not, it runs as saved.
   bool optimize = true;
+  /// The arithmetic of large layers, where the device gains by it.
+  Precision precision = Precision::Float32;
   /// Whether a compiled (AOTInductor) package, which holds native code, may load.
   bool allowNativeCode = false;
   /// The most rows that concurrent calls may be joined into; 1 for no batching.

@@ -6,6 +6,7 @@
 
 #include "torchlink/api.h"
 #include "torchlink/memory.h"
+#include "torchlink/value.h"
 
 namespace torchlink {
 
@@ -20,6 +21,8 @@ class TORCHLINK_API Torchlink {
   static std::string torchVersion();
   /// Returns the devices that a model can run on: "cpu", then each GPU.
   static std::vector<std::string> devices();
+  /// Describes this process as a dict of strings: versions, libraries, processor, threads, devices.
+  static Value environment();
   /// Loads a native library of custom operators, for the models that are loaded afterwards.
   static void loadLibrary(const Path& path);
 };

@@ -25,6 +25,8 @@ class TORCHLINK_API Slot {
   std::optional<Shape> shape() const;
   /// Returns each size of the shape as text: a number, or a dynamic size such as "batch".
   std::vector<std::string> sizeNames() const;
+  /// Returns an argument's default, or the only value that it may have; none if it has neither.
+  Value value() const;
   /// Returns the items of a container whose structure is fixed.
   std::vector<Slot> items() const;
   /// Describes this slot in one line.

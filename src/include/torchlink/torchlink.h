@@ -2,6 +2,7 @@
 
 // IWYU pragma: begin_exports
 #include "torchlink/call.h"
+#include "torchlink/comparison.h"
 #include "torchlink/dtype.h"
 #include "torchlink/error.h"
 #include "torchlink/files.h"
@@ -9,6 +10,7 @@
 #include "torchlink/memory.h"
 #include "torchlink/module.h"
 #include "torchlink/options.h"
+#include "torchlink/precision.h"
 #include "torchlink/profile.h"
 #include "torchlink/runtime.h"
 #include "torchlink/signature.h"

@@ -25,15 +25,21 @@ inline constexpr float infinity = __builtin_inff();
 
 using Vec [[gnu::vector_size(lanes * 4)]] = float;
 using Ints [[gnu::vector_size(lanes * 4)]] = std::int32_t;
+using Words [[gnu::vector_size(lanes * 4)]] = std::uint32_t;
 using Lanes = std::make_integer_sequence<int, lanes>;
 
 void pack(const Matrix& matrix, Range panels, float* packed);
 void multiply(const Product& product, Range rows, Range panels);
+/// The same, with VNNI's instruction for int8.
+void multiplyWithVnni(const Product& product, Range rows, Range panels);
 bool convolveTiles(const Product& product, Range tiles, float* scratch);
 Size attentionScratch(Size keys, Size depth);
 void attend(const Attention& attention, Range queries, float* scratch);
 void normalize(const Normalization& normalization, Range rows);
 void poolMaxima(const Pooling& pooling, Range lines);
+void finish(const Product& product, const std::uint16_t* sums, Range rows);
+void quantizeInputs(const Quantization& quantization, Range rows, RowScale* scales);
+void quantizeWeights(const Quantization& quantization, Range rows, float* steps, float* sums);
 
 /// Applies an activation in place.
 void activate(const Activation& activation, float* data, Size pitch, Size rows, Size columns);
@@ -48,6 +54,13 @@ TORCHLINK_INLINE Vec load(const float* from) {
   Vec v;
   __builtin_memcpy(&v, from, sizeof v);
   return v;
+}
+
+/// Repeats a word with its bits as they are, which arithmetic would change if they spelled a NaN.
+TORCHLINK_INLINE Vec broadcast(const float* from) {
+  std::uint32_t word;
+  __builtin_memcpy(&word, from, sizeof word);
+  return __builtin_bit_cast(Vec, Words{} + word);
 }
 
 TORCHLINK_INLINE void store(float* to, Vec v) { __builtin_memcpy(to, &v, sizeof v); }

@@ -23,8 +23,9 @@ struct Slice {
 /// Computes a block of rows.
 class Block {
  public:
-  Block(const Product& product, Range rows)
+  Block(const Product& product, Range rows, const TileFunction* tiles)
       : p_(product),
+        tileFunctions_(tiles),
         firstRow_(rows.begin),
         rows_(rows.end - rows.begin),
         taps_(p_.window != nullptr ? p_.window->y.taps * p_.window->x.taps : 1) {}
@@ -47,7 +48,7 @@ class Block {
 
  private:
   Slice sliceAt(Size tap, Size depth) const {
-    if (p_.depth > sliceDepth) {
+    if (p_.depth > sliceDepth && p_.scales == nullptr) {
       const Size even = roundUp(divideUp(p_.depth, divideUp(p_.depth, sliceDepth)), lineFloats);
       return {tap, least(1, taps_ - tap), depth, least(even, p_.depth - depth)};
     }
@@ -133,7 +134,11 @@ class Block {
               .output = p_.output + origin,
               .outputPitch = p_.outputPitch,
               .low = clamps ? p_.activation.a : -infinity,
-              .high = clamps ? p_.activation.b : infinity};
+              .high = clamps ? p_.activation.b : infinity,
+              .scales = {}};
+    if (const Scales* scales = p_.scales) {
+      tile.scales = {scales->rows + firstRow_, scales->steps + column, scales->sums + column};
+    }
     // Tiles of nearly equal height: a short one would leave the multipliers waiting.
     const Size shortest = rows_ / tiles;
     const Size taller = rows_ % tiles;
@@ -143,13 +148,16 @@ class Block {
         tile.start = tile.output;
         tile.startPitch = tile.outputPitch;
       }
-      tileFunction(rows, vectors, p_.depthwise)(tile);
+      tileFunctions_[(rows - 1) * panelVectors + vectors - 1](tile);
       if (activates) {
         activate(p_.activation, tile.output, tile.outputPitch, rows, columns);
       }
       tile.inputs += rows;
       tile.ahead += tile.aheadStep * slice.taps * slice.depth;
       tile.output += rows * tile.outputPitch;
+      if (tile.scales.rows != nullptr) {
+        tile.scales.rows += rows;
+      }
       if (tile.residual != nullptr) {
         tile.residual += rows * tile.outputPitch;
       }
@@ -157,23 +165,36 @@ class Block {
   }
 
   const Product& p_;
+  const TileFunction* tileFunctions_;
   Size firstRow_;
   Size rows_;
   Size taps_;
   const float* inputs_[sliceTaps * blockRows];
 };
 
-}  // namespace
-
-void multiply(const Product& product, Range rows, Range panels) {
+template <Sweep Bytes>
+void multiplyBlocks(const Product& product, Range rows, Range panels) {
+  const TileFunction* tiles = product.scales != nullptr ? tileFunctions<Bytes>()
+                              : product.depthwise       ? tileFunctions<Sweep::Channels>()
+                                                        : tileFunctions<Sweep::Floats>();
   const Size count = rows.end - rows.begin;
   if (count <= 0) {
     return;
   }
   const Size even = roundUp(divideUp(count, divideUp(count, blockRows)), tileRows);
   for (Size row = rows.begin; row < rows.end; row += even) {
-    Block(product, {row, least(row + even, rows.end)}).run(panels);
+    Block(product, {row, least(row + even, rows.end)}, tiles).run(panels);
   }
+}
+
+}  // namespace
+
+void multiply(const Product& product, Range rows, Range panels) {
+  multiplyBlocks<Sweep::Bytes>(product, rows, panels);
+}
+
+void multiplyWithVnni(const Product& product, Range rows, Range panels) {
+  multiplyBlocks<Sweep::BytesWithVnni>(product, rows, panels);
 }
 
 }  // namespace torchlink::kernels::TORCHLINK_ISA

@@ -5,16 +5,36 @@
 
 namespace torchlink::kernels::TORCHLINK_ISA {
 
+namespace {
+
+constexpr Kernels tableOf(const char* name, decltype(multiply) multiplication) {
+  Kernels kernels{.name = name,
+                  .lanes = lanes,
+                  .panel = panel,
+                  .pack = pack,
+                  .multiply = multiplication,
+                  .convolveTiles = convolveTiles,
+                  .attentionScratch = attentionScratch,
+                  .attend = attend,
+                  .normalize = normalize,
+                  .poolMaxima = poolMaxima,
+                  .finish = finish,
+                  .quantizeInputs = nullptr,
+                  .quantizeWeights = nullptr};
+#ifdef __AVX2__
+  kernels.quantizeInputs = quantizeInputs;
+  kernels.quantizeWeights = quantizeWeights;
+#endif
+  return kernels;
+}
+
+}  // namespace
+
 extern const Kernels table;
-constinit const Kernels table{.name = TORCHLINK_NAME(TORCHLINK_ISA),
-                              .lanes = lanes,
-                              .panel = panel,
-                              .pack = pack,
-                              .multiply = multiply,
-                              .convolveTiles = convolveTiles,
-                              .attentionScratch = attentionScratch,
-                              .attend = attend,
-                              .normalize = normalize,
-                              .poolMaxima = poolMaxima};
+constinit const Kernels table = tableOf(TORCHLINK_NAME(TORCHLINK_ISA), multiply);
+
+extern const Kernels vnniTable;
+constinit const Kernels vnniTable =
+    tableOf(TORCHLINK_NAME(TORCHLINK_ISA) "_vnni", multiplyWithVnni);
 
 }  // namespace torchlink::kernels::TORCHLINK_ISA

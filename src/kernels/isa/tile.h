@@ -11,6 +11,36 @@ inline constexpr Size tileRows = 6;
 inline constexpr Size blockRows = 24 * tileRows;
 inline constexpr Size lineFloats = 16;
 
+/// How a tile combines its inputs with its weights.
+enum class Sweep : std::uint8_t { Floats, Channels, Bytes, BytesWithVnni };
+
+inline constexpr Ints pairsOfOnes = Ints{} + 0x10001;
+
+/// Adds to each lane the four products of x's unsigned bytes with w's signed ones.
+template <Sweep Kind>
+TORCHLINK_INLINE Ints addBytes(Ints sum, [[maybe_unused]] Vec x, [[maybe_unused]] Vec w) {
+  // As assembly, VNNI needs no build of its own, and GCC 12 does not copy the sum around it.
+#if defined(__AVX512F__) && TORCHLINK_LANES == 16
+  if constexpr (Kind == Sweep::BytesWithVnni) {
+    asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(x), "v"(w));
+  } else {
+    const __m512i pairs =
+        _mm512_maddubs_epi16(__builtin_bit_cast(__m512i, x), __builtin_bit_cast(__m512i, w));
+    asm("vpaddd %1, %0, %0" : "+v"(sum) : "v"(_mm512_madd_epi16(pairs, _mm512_set1_epi16(1))));
+  }
+#elif defined(__AVX2__) && TORCHLINK_LANES == 8
+  if constexpr (Kind == Sweep::BytesWithVnni) {
+    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(x), "x"(w));
+  } else {
+    Ints pairs;
+    asm("vpmaddubsw %3, %2, %1; vpmaddwd %4, %1, %1; vpaddd %1, %0, %0"
+        : "+x"(sum), "=&x"(pairs)
+        : "x"(x), "x"(w), "m"(pairsOfOnes));
+  }
+#endif
+  return sum;
+}
+
 struct Tile {
   /// Where each row's input starts. Those for the next tap are `blockRows` further on.
   const float* const* inputs;
@@ -32,20 +62,27 @@ struct Tile {
   Size outputPitch;
   float low;
   float high;
+  /// For int8, from the tile's first row and column on.
+  Scales scales;
 };
 
 template <Size Rows, Size Vectors>
 class Sums {
  public:
-  static void runDense(const Tile& tile) {
+  template <Sweep Kind>
+  static void run(const Tile& tile) {
     Sums sums(tile);
-    sums.addProducts(tile);
-    sums.finish(tile);
-  }
-
-  static void runDepthwise(const Tile& tile) {
-    Sums sums(tile);
-    sums.addChannels(tile);
+    if constexpr (Kind == Sweep::Floats) {
+      sums.start(tile);
+      addProducts(tile, sums.sums_, [](Vec sum, Vec x, Vec w) { return sum + x * w; });
+    } else if constexpr (Kind == Sweep::Channels) {
+      sums.start(tile);
+      sums.addChannels(tile);
+    } else {
+      Ints counts[Rows][Vectors] = {};
+      addProducts(tile, counts, [](Ints sum, Vec x, Vec w) { return addBytes<Kind>(sum, x, w); });
+      sums.scale(tile, counts);
+    }
     sums.finish(tile);
   }
 
@@ -53,10 +90,6 @@ class Sums {
   TORCHLINK_INLINE explicit Sums(const Tile& tile) : lastCount_(tile.lastCount) {
     TORCHLINK_UNROLL
     for (Size r = 0; r < Rows; ++r) {
-      TORCHLINK_UNROLL
-      for (Size v = 0; v < Vectors; ++v) {
-        sums_[r][v] = load(tile.start + r * tile.startPitch + v * lanes, countOf(v));
-      }
       TORCHLINK_UNROLL
       for (Size i = 0; i < Vectors * lanes; i += lineFloats) {
         __builtin_prefetch(tile.output + r * tile.outputPitch + i);
@@ -69,7 +102,48 @@ class Sums {
 
   TORCHLINK_INLINE Size countOf(Size v) const { return v + 1 < Vectors ? lanes : lastCount_; }
 
-  TORCHLINK_INLINE void addProducts(const Tile& tile) {
+  TORCHLINK_INLINE Vec firstValue(const Tile& tile, Size r, Size v) const {
+    return load(tile.start + r * tile.startPitch + v * lanes, countOf(v));
+  }
+
+  TORCHLINK_INLINE void start(const Tile& tile) {
+    TORCHLINK_UNROLL
+    for (Size r = 0; r < Rows; ++r) {
+      TORCHLINK_UNROLL
+      for (Size v = 0; v < Vectors; ++v) {
+        sums_[r][v] = firstValue(tile, r, v);
+      }
+    }
+  }
+
+  /// Turns the sums of products of bytes into floats, and adds the outliers' share.
+  TORCHLINK_INLINE void scale(const Tile& tile, const Ints (&counts)[Rows][Vectors]) {
+    TORCHLINK_UNROLL
+    for (Size r = 0; r < Rows; ++r) {
+      const RowScale& row = tile.scales.rows[r];
+      TORCHLINK_UNROLL
+      for (Size v = 0; v < Vectors; ++v) {
+        const Vec count = __builtin_convertvector(counts[r][v], Vec);
+        sums_[r][v] = (count + row.offset * load(tile.scales.sums + v * lanes)) * row.step;
+      }
+      for (std::int32_t i = 0; i < row.count; ++i) {
+        const auto [word, shift, value] = row.outliers[i];
+        TORCHLINK_UNROLL
+        for (Size v = 0; v < Vectors; ++v) {
+          const Vec words = load(tile.weights + (word * Vectors + v) * lanes);
+          const Ints bytes = __builtin_bit_cast(Ints, __builtin_bit_cast(Words, words) << shift);
+          sums_[r][v] += value * __builtin_convertvector(bytes >> 24, Vec);
+        }
+      }
+      TORCHLINK_UNROLL
+      for (Size v = 0; v < Vectors; ++v) {
+        sums_[r][v] = sums_[r][v] * load(tile.scales.steps + v * lanes) + firstValue(tile, r, v);
+      }
+    }
+  }
+
+  template <class Sum, class Add>
+  TORCHLINK_INLINE static void addProducts(const Tile& tile, Sum (&sums)[Rows][Vectors], Add add) {
     const float* weights = tile.weights;
     std::uintptr_t ahead = tile.ahead;
     const Size aheadStep = tile.aheadStep;
@@ -92,10 +166,10 @@ class Sums {
         }
         TORCHLINK_UNROLL
         for (Size r = 0; r < Rows; ++r) {
-          const Vec x = splat(inputs[r][k]);
+          const Vec x = broadcast(inputs[r] + k);
           TORCHLINK_UNROLL
           for (Size v = 0; v < Vectors; ++v) {
-            sums_[r][v] += x * w[v];
+            sums[r][v] = add(sums[r][v], x, w[v]);
           }
         }
       }
@@ -142,19 +216,17 @@ class Sums {
 
 using TileFunction = void (*)(const Tile&);
 
-template <Size... I>
-TileFunction tileFunction(Size rows, Size vectors, bool depthwise,
-                          std::integer_sequence<Size, I...> /*shapes*/) {
-  static constexpr TileFunction dense[] = {
-      Sums<I / panelVectors + 1, I % panelVectors + 1>::runDense...};
-  static constexpr TileFunction channelwise[] = {
-      Sums<I / panelVectors + 1, I % panelVectors + 1>::runDepthwise...};
-  return (depthwise ? channelwise : dense)[(rows - 1) * panelVectors + vectors - 1];
+template <Sweep Kind, Size... I>
+const TileFunction* tileFunctions(std::integer_sequence<Size, I...> /*shapes*/) {
+  static constexpr TileFunction functions[] = {
+      Sums<I / panelVectors + 1, I % panelVectors + 1>::template run<Kind>...};
+  return functions;
 }
 
-inline TileFunction tileFunction(Size rows, Size vectors, bool depthwise) {
-  return tileFunction(rows, vectors, depthwise,
-                      std::make_integer_sequence<Size, tileRows * panelVectors>{});
+/// Returns a function for each count of rows and, within that, of vectors.
+template <Sweep Kind>
+const TileFunction* tileFunctions() {
+  return tileFunctions<Kind>(std::make_integer_sequence<Size, tileRows * panelVectors>{});
 }
 
 }  // namespace torchlink::kernels::TORCHLINK_ISA

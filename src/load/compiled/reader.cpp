@@ -67,8 +67,6 @@ class Program {
         loader_(files_->path().string(), name, /*run_single_threaded=*/false, idleRunners_,
                 device.index()) {}
 
-  std::vector<std::string> callSpec() { return loader_.get_call_spec(); }
-
   void run(Stack& stack) {
     std::vector<at::Tensor> inputs;
     for (c10::IValue& input : stack) {
@@ -135,10 +133,9 @@ const std::string& recordOf(const Archive& archive, const std::string& program,
   return *found;
 }
 
-Method methodOf(const std::string& name, const std::shared_ptr<Program>& program,
-                WrapperFacts facts) {
-  const std::vector<std::string> spec = program->callSpec();
-  Parameters parameters(Tree::parse(spec.at(0)), {});
+Method describeProgram(const Archive& archive, const std::string& name) {
+  WrapperFacts facts = readWrapper(archive.text(recordOf(archive, name, "wrapper.cpp")));
+  Parameters parameters(Tree::parse(facts.argumentTree), {});
   if (parameters.paths().size() != facts.inputs.size()) {
     fail(ErrorKind::Model, "the package has inputs that are not tensors, and does not record the ",
          "values that it baked in for them; compile a module that takes tensors alone");
@@ -146,37 +143,41 @@ Method methodOf(const std::string& name, const std::shared_ptr<Program>& program
   Method method;
   method.name = name;
   method.convention = pt2::makeConvention({.parameters = std::move(parameters),
-                                           .result = Tree::parse(spec.at(1)),
+                                           .result = Tree::parse(facts.resultTree),
                                            .inputs = std::move(facts.inputs),
                                            .ranges = std::move(facts.ranges)});
-  method.compiled = [program](Stack& stack) { program->run(stack); };
   method.compiledWritesInput = std::move(facts.writesInput);
   method.compiledWritesState = facts.writesState;
+  method.compiledParameters = facts.parameters;
   return method;
 }
 
 }  // namespace
 
 std::vector<Method> readCompiled(const Archive& archive, const LoadSettings& settings) {
-  if (!settings.allowNativeCode) {
+  if (settings.runnable && !settings.allowNativeCode) {
     fail(ErrorKind::Model, "this AOTInductor package holds native code, which can do whatever the ",
          "process can; if you trust it, load it with allowNativeCode(true) ",
          "(allow_native_code=True in Python)");
   }
-  const std::vector<std::string> names = programNames(archive);
-  for (const std::string& name : names) {
-    checkTarget(archive.text(recordOf(archive, name, "wrapper_metadata.json")), settings.device);
-    recordOf(archive, name, platform::isWindows ? ".pyd" : ".so");
+  std::vector<Method> methods;
+  for (const std::string& name : programNames(archive)) {
+    if (settings.runnable) {
+      checkTarget(archive.text(recordOf(archive, name, "wrapper_metadata.json")), settings.device);
+      recordOf(archive, name, platform::isWindows ? ".pyd" : ".so");
+    }
+    methods.push_back(describeProgram(archive, name));
+  }
+  if (!settings.runnable) {
+    return methods;
   }
   admitExtensions();
   const auto files = std::make_shared<const Unpacked>(archive);
-  std::vector<Method> methods;
-  for (const std::string& name : names) {
-    WrapperFacts facts = readWrapper(archive.text(recordOf(archive, name, "wrapper.cpp")));
+  for (Method& method : methods) {
     static std::mutex loading;  // libtorch's loader parses into a static.
     const std::scoped_lock lock(loading);
-    const auto program = std::make_shared<Program>(files, name, settings.device);
-    methods.push_back(methodOf(name, program, std::move(facts)));
+    const auto program = std::make_shared<Program>(files, method.name, settings.device);
+    method.compiled = [program](Stack& stack) { program->run(stack); };
   }
   // GPU kernels are read at their first use. Nothing else needs the files, even if we are killed.
   if (settings.device.is_cpu()) {

@@ -88,17 +88,25 @@ class WrapperReader {
         inBody_ = true;
       } else if (inBody_) {
         readBody(line);
+      } else if (line.starts_with("    in_spec_ = ")) {
+        argumentTree_ = rawString(line);
+      } else if (line.starts_with("    out_spec_ = ")) {
+        resultTree_ = rawString(line);
       } else if (line.size() < longestDeclaration) {
         readCheck(line);
+        countParameters(line);
       }
     }
-    if (!inBody_) {
+    if (!inBody_ || argumentTree_.empty() || resultTree_.empty()) {
       unreadable("its inputs");
     }
   }
 
   WrapperFacts facts() {
     WrapperFacts facts;
+    facts.argumentTree = argumentTree_;
+    facts.resultTree = resultTree_;
+    facts.parameters = static_cast<std::int64_t>(std::min(parameters_, 1e18));
     for (const std::string& name : order_) {
       InputFacts& input = inputs_[name];
       pt2::Leaf& leaf = facts.inputs.emplace_back();
@@ -130,6 +138,24 @@ class WrapperReader {
  private:
   // std::regex recurses over what it matches, so it gets no long line.
   static constexpr std::size_t longestDeclaration = 1000;
+
+  /// Returns what stands between R"( and )".
+  static std::string rawString(const std::string& line) {
+    const std::size_t start = line.find('(') + 1;
+    return line.substr(start, line.rfind(')') - start);
+  }
+
+  void countParameters(const std::string& line) {
+    static const std::regex shape(R"(\s*constants_info_\[\d+\]\.shape = \{([\d, ]*)\};)");
+    if (std::smatch sizes;
+        line.find(".shape") != std::string::npos && std::regex_match(line, sizes, shape)) {
+      double count = 1;
+      for (const std::string& size : split(sizes[1], std::regex(", "))) {
+        count *= size.empty() ? 1 : std::stod(size);
+      }
+      parameters_ += count;
+    }
+  }
 
   Dimension& dimension(const std::string& input, const std::string& index) {
     std::vector<Dimension>& dims = inputs_[input].dims;
@@ -214,6 +240,9 @@ class WrapperReader {
   }
 
   bool inBody_ = false;
+  std::string argumentTree_;
+  std::string resultTree_;
+  double parameters_ = 0;
   std::vector<std::string> order_;
   std::map<std::string, InputFacts> inputs_;
   std::vector<std::string> constants_;

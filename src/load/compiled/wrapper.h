@@ -12,6 +12,10 @@
 namespace torchlink {
 
 struct WrapperFacts {
+  /// The structure of the arguments and of the result, as Tree::parse reads them.
+  std::string argumentTree;
+  std::string resultTree;
+  std::int64_t parameters = 0;
   std::vector<pt2::Leaf> inputs;
   pt2::Ranges ranges;
   std::vector<bool> writesInput;

@@ -9,6 +9,7 @@
 #include "core/signature_data.h"
 #include "load/export/guard.h"
 #include "load/export/pytree.h"
+#include "load/export/sample.h"
 #include "load/export/schema.h"
 #include "load/export/sizes.h"
 
@@ -94,6 +95,13 @@ class CheckedConvention final : public Convention {
 
   Signature signature() const override { return detail::Access::make<Signature>(signature_); }
 
+  Value sample(const Value& sizes) const override {
+    const std::vector<std::int64_t> choices = chooseSizes(symbols_, sizes);
+    return parameters_.unflatten([&](std::size_t i) {
+      return sampleLeaf(inputs_[i], sizes_[i], choices, static_cast<std::int64_t>(i));
+    });
+  }
+
   std::span<const std::int64_t> dimOrder(std::size_t input) const override {
     return dimOrders_.at(input);
   }
@@ -156,7 +164,7 @@ class CheckedConvention final : public Convention {
   Slot::Data slotOf(const Leaf& leaf) const {
     Slot::Data slot{.name = "", .type = std::string(nameOf(leaf.kind))};
     if (leaf.constant && leaf.kind != ValueKind::None) {
-      slot.value = leaf.constant->toString();
+      slot.value = leaf.constant;
     } else if (leaf.kind == ValueKind::Tensor) {
       slot.type = "Tensor";
       slot.dtype = findDType(leaf.dtype);

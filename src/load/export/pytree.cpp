@@ -368,6 +368,15 @@ std::vector<Slot::Data> Parameters::describe(LeafDescriber describeLeaf) const {
   return slots;
 }
 
+Value Parameters::unflatten(c10::function_ref<Value(std::size_t)> leafAt) const {
+  std::vector<Value> arguments;
+  arguments.reserve(trees_.size());
+  for (const Tree& tree : trees_) {
+    arguments.push_back(tree.unflatten(leafAt));
+  }
+  return Value::dict({names_.begin(), names_.end()}, std::move(arguments));
+}
+
 std::string Parameters::listNames() const {
   std::string list;
   for (const std::string& name : names_) {

@@ -72,6 +72,8 @@ class Parameters {
   /// Returns the argument at this position, or null.
   const Tree* at(std::size_t position) const;
   std::vector<Slot::Data> describe(LeafDescriber describeLeaf) const;
+  /// Builds a dict of the arguments by name around the leaves.
+  Value unflatten(c10::function_ref<Value(std::size_t)> leafAt) const;
 
  private:
   std::string listNames() const;

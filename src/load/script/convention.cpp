@@ -59,10 +59,14 @@ class ScriptConvention final : public Convention {
     for (const c10::Argument& parameter : parameters_) {
       data.inputs.push_back(slotOf(parameter.name(), parameter.type()));
       if (const auto& fallback = parameter.default_value()) {
-        data.inputs.back().value = fromScript(*fallback, parameter.type()).toString();
+        data.inputs.back().value = fromScript(*fallback, parameter.type());
       }
     }
     return detail::Access::make<Signature>(std::move(data));
+  }
+
+  Value sample(const Value& /*sizes*/) const override {
+    fail(ErrorKind::Model, "a TorchScript file records no shapes or dtypes, so give real inputs");
   }
 
  private:

@@ -1,4 +1,5 @@
 #include <map>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -13,8 +14,9 @@ void group(Rewriter& rewriter, std::span<Node* const> members) {
   for (Node* member : members) {
     layers.push_back(stepAs<LinearStep>(member)->layer());
   }
+  const Precision precision = layers.front().weights->precision();
   Node* step = insertStep("linear_group", std::make_shared<LinearGroupStep>(std::move(layers)),
-                          {members[0]->input(0)}, members[0], members.size());
+                          {members[0]->input(0)}, members[0], members.size(), precision);
   for (std::size_t i = 0; i < members.size(); ++i) {
     rewriter.replace(members[i], step->output(i));
   }
@@ -23,14 +25,15 @@ void group(Rewriter& rewriter, std::span<Node* const> members) {
 }  // namespace
 
 void groupLinears(Rewriter& rewriter) {
-  std::map<std::pair<Block*, Value*>, std::size_t> open;
+  std::map<std::tuple<Block*, Value*, Precision>, std::size_t> open;
   std::vector<std::vector<Node*>> groups;
   rewriter.forEachNode([&](Node* node) {
     const auto* step = stepAs<LinearStep>(node);
     if (step == nullptr || !step->isSingle() || !rewriter.readsStable(node)) {
       return;
     }
-    const auto [entry, isNew] = open.try_emplace({node->owningBlock(), node->input(0)});
+    const auto [entry, isNew] =
+        open.try_emplace({node->owningBlock(), node->input(0), step->layer().weights->precision()});
     if (isNew || groups[entry->second].size() == LinearGroupStep::mostLayers) {
       entry->second = groups.size();
       groups.emplace_back();

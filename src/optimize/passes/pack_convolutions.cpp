@@ -96,9 +96,12 @@ class Packer {
       } else if (packed.layer.bias.defined()) {
         packed.layer.bias = packed.layer.bias.contiguous();
       }
-      packed.layer.weights = std::make_shared<const PackedWeights>(matrix, memory_);
+      const bool narrows = rewriter_.precision() == Precision::Bfloat16 && !form.depthwise;
+      packed.layer.weights = std::make_shared<const PackedWeights>(
+          matrix, memory_, narrows ? Precision::Bfloat16 : Precision::Float32);
       // First come, first served: early layers have the largest images and the smallest weights.
-      if (isDense && 4 * weight.numel() <= budget_ && WinogradWeights::suits(weight)) {
+      if (isDense && packed.layer.weights->precision() == Precision::Float32 &&
+          4 * weight.numel() <= budget_ && WinogradWeights::suits(weight)) {
         budget_ -= 4 * weight.numel();
         packed.winograd = std::make_shared<const WinogradWeights>(matrix, *bestKernels(), memory_);
       }
@@ -111,8 +114,9 @@ class Packer {
     }
     auto step =
         std::make_shared<ConvolutionStep>(form, packed.layer, isDense ? packed.winograd : nullptr);
-    rewriter_.replace(node,
-                      insertStep("convolution", std::move(step), {node->input(0)}, node)->output());
+    rewriter_.replace(node, insertStep("convolution", std::move(step), {node->input(0)}, node, 1,
+                                       packed.layer.weights->precision())
+                                ->output());
   }
 
  private:

@@ -42,11 +42,12 @@ void pack(Rewriter& rewriter, Node* node, WeightMemory& memory) {
       return;
     }
   }
-  Layer layer{.weights = PackedWeights::shared(found->weight, memory),
+  Layer layer{.weights = PackedWeights::shared(found->weight, memory, rewriter.precision()),
               .bias = bias.defined() ? bias.contiguous() : bias,
               .matricesOnly = found->matricesOnly};
-  Node* step =
-      insertStep("linear", std::make_shared<LinearStep>(std::move(layer)), {found->input}, node);
+  const Precision precision = layer.weights->precision();
+  Node* step = insertStep("linear", std::make_shared<LinearStep>(std::move(layer)), {found->input},
+                          node, 1, precision);
   rewriter.replace(node, step->output());
 }
 

@@ -5,6 +5,8 @@ namespace torchlink::optimizer {
 
 void replaceAttention(Rewriter& rewriter) {
   static const auto name = c10::Symbol::aten("scaled_dot_product_attention");
+  const Precision precision =
+      rewriter.precision() == Precision::Bfloat16 ? Precision::Bfloat16 : Precision::Float32;
   rewriter.forEachNode([&](Node* node) {
     if (!calls(node, name) || rewriter.number(node->namedInput("dropout_p")) != 0) {
       return;
@@ -16,7 +18,9 @@ void replaceAttention(Rewriter& rewriter) {
                          node->namedInput("is_causal"),
                          node->namedInput("scale"),
                          node->namedInput("enable_gqa")};
-    rewriter.replace(node, insertStep("attention", makeAttentionStep(), inputs, node)->output());
+    rewriter.replace(
+        node, insertStep("attention", makeAttentionStep(precision), inputs, node, 1, precision)
+                  ->output());
   });
 }
 

@@ -44,7 +44,8 @@ void tieEmbeddings(Rewriter& rewriter) {
   rewriter.forEachNode([&](Node* node) {
     const at::Tensor table =
         calls(node, aten::embedding) ? rewriter.weight(node->input(0), 2) : at::Tensor();
-    if (auto packed = table.defined() ? PackedWeights::find(table) : nullptr) {
+    if (auto packed = table.defined() ? PackedWeights::find(table) : nullptr;
+        packed && packed->precision() == Precision::Float32) {
       auto step = std::make_shared<EmbeddingStep>(std::move(packed));
       rewriter.replace(node,
                        insertStep("embedding", std::move(step), {node->input(1)}, node)->output());

@@ -9,6 +9,7 @@
 #include <optional>
 #include <span>
 
+#include "optimize/steps/bfloat16.h"
 #include "optimize/steps/buffers.h"
 #include "optimize/steps/product.h"
 
@@ -19,6 +20,8 @@ namespace {
 constexpr std::int64_t mostKeyFloats = 1 << 17;
 /// libtorch skips masked blocks of this many keys, and we compute them.
 constexpr std::int64_t mostCausalKeys = 512;
+/// With fewer, converting to bfloat16 and back is a large part of the work.
+constexpr std::int64_t fewestBfloat16Keys = 256;
 
 struct Arguments {
   const at::Tensor& query;
@@ -127,8 +130,20 @@ void attend(Arguments a, const at::Tensor& output) {
       });
 }
 
+at::Tensor attendWithAten(const Arguments& a) {
+  return at::scaled_dot_product_attention(a.query, a.key, a.value,
+                                          a.mask.defined() ? std::optional(a.mask) : std::nullopt,
+                                          0, a.causal, a.scale, a.grouped);
+}
+
 /// The kernel takes what libtorch gives to its flash kernel, whose result has the query's strides.
-at::Tensor scaledDotProductAttention(const Arguments& a) {
+at::Tensor scaledDotProductAttention(const Arguments& a, Precision precision) {
+  if (precision == Precision::Bfloat16 && isPlain(a.query) && isPlain(a.key) && isPlain(a.value) &&
+      a.key.dim() == 4 && a.key.size(2) >= fewestBfloat16Keys) {
+    return attendWithAten({narrowed(a.query), narrowed(a.key), narrowed(a.value), a.mask, a.causal,
+                           a.scale, a.grouped})
+        .to(at::kFloat);
+  }
   if (takes(a) && a.key.stride(3) == 1 && a.value.stride(3) == 1) {
     const auto sizes = a.query.sizes();
     at::Tensor output = a.query.is_non_overlapping_and_dense()
@@ -139,13 +154,13 @@ at::Tensor scaledDotProductAttention(const Arguments& a) {
       return output;
     }
   }
-  return at::scaled_dot_product_attention(a.query, a.key, a.value,
-                                          a.mask.defined() ? std::optional(a.mask) : std::nullopt,
-                                          0, a.causal, a.scale, a.grouped);
+  return attendWithAten(a);
 }
 
 class AttentionStep : public Step {
  public:
+  explicit AttentionStep(Precision precision) : precision_(precision) {}
+
   void run(Stack& stack) const override {
     constexpr std::size_t count = 7;
     const c10::IValue* inputs = &stack[stack.size() - count];
@@ -157,8 +172,12 @@ class AttentionStep : public Step {
                                    .mask = inputs[3].isNone() ? at::Tensor() : inputs[3].toTensor(),
                                    .causal = inputs[4].toBool(),
                                    .scale = inputs[5].toOptional<double>(),
-                                   .grouped = inputs[6].toBool()}));
+                                   .grouped = inputs[6].toBool()},
+                                  precision_));
   }
+
+ private:
+  Precision precision_;
 };
 
 class WrittenAttentionStep : public Step {
@@ -221,7 +240,9 @@ class WrittenAttentionStep : public Step {
 
 }  // namespace
 
-std::shared_ptr<Step> makeAttentionStep() { return std::make_shared<AttentionStep>(); }
+std::shared_ptr<Step> makeAttentionStep(Precision precision) {
+  return std::make_shared<AttentionStep>(precision);
+}
 
 std::shared_ptr<Step> makeAttentionStep(const WrittenAttention& form) {
   return std::make_shared<WrittenAttentionStep>(form);

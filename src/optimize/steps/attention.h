@@ -8,8 +8,9 @@
 
 namespace torchlink::optimizer {
 
-/// Returns a step that takes scaled_dot_product_attention's arguments, less the dropout.
-std::shared_ptr<Step> makeAttentionStep();
+/// Returns a step that takes scaled_dot_product_attention's arguments, less the dropout. In
+/// bfloat16, it still attends to a few keys in float32.
+std::shared_ptr<Step> makeAttentionStep(Precision precision);
 
 /// matmul(softmax(matmul(q, k') * scale + masks, -1), v).
 struct WrittenAttention {

@@ -125,12 +125,16 @@ at::Tensor newTensor(at::IntArrayRef sizes, at::IntArrayRef strides) {
                                            at::kFloat);
 }
 
+c10::DataPtr newScratch(std::int64_t floats) {
+  return PoolAllocator::instance().allocate(floats * sizeof(float));
+}
+
 void parallelWithScratch(std::int64_t count, std::int64_t grain, std::int64_t floats,
                          c10::function_ref<void(kernels::Range, float*)> body) {
   // One block for all, since threads that asked at the same moment would miss the pool.
   const std::int64_t parts = std::min<std::int64_t>(at::get_num_threads(), at::divup(count, grain));
   const std::int64_t pitch = at::divup(floats, 16) * 16;
-  const c10::DataPtr scratch = PoolAllocator::instance().allocate(parts * pitch * sizeof(float));
+  const c10::DataPtr scratch = newScratch(parts * pitch);
   at::parallel_for(0, parts, 1, [&](std::int64_t begin, std::int64_t end) {
     body({count * begin / parts, count * end / parts},
          static_cast<float*>(scratch.get()) + begin * pitch);

@@ -25,6 +25,7 @@ inline const float* floatsOf(const at::Tensor& tensor) {
 /// These return float32 memory that is not initialized.
 at::Tensor newTensor(at::IntArrayRef sizes, at::MemoryFormat format = at::MemoryFormat::Contiguous);
 at::Tensor newTensor(at::IntArrayRef sizes, at::IntArrayRef strides);
+c10::DataPtr newScratch(std::int64_t floats);
 
 /// Runs a loop as at::parallel_for does, giving each thread scratch memory for so many floats.
 void parallelWithScratch(std::int64_t count, std::int64_t grain, std::int64_t floats,

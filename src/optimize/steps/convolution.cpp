@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "optimize/steps/bfloat16.h"
 #include "optimize/steps/buffers.h"
 
 namespace torchlink::optimizer {
@@ -75,6 +76,11 @@ void ConvolutionStep::compute(const at::Tensor& input, const at::Tensor& output,
   product.depthwise = form_.depthwise;
   product.residual = ending.residual;
   product.activation = ending.activation;
+  if (layer().weights->precision() == Precision::Bfloat16) {
+    const at::Tensor images = narrowed(input).contiguous(channelsLast);
+    finish(product, withAten(images, layer().weights->bfloat16(), {}).contiguous(channelsLast));
+    return;
+  }
 
   at::Tensor pixels = input;
   if (kernels::Axis& x = window.x; channels_ < fewChannels && !form_.depthwise && x.dilation == 1) {
@@ -94,14 +100,17 @@ void ConvolutionStep::compute(const at::Tensor& input, const at::Tensor& output,
 }
 
 at::Tensor ConvolutionStep::fallBack(const at::Tensor& input) const {
+  return withAten(input, layer().weights->unpack(), layer().bias);
+}
+
+at::Tensor ConvolutionStep::withAten(const at::Tensor& input, const at::Tensor& matrix,
+                                     const at::Tensor& bias) const {
   const auto& [taps, stride, padding, dilation] = form_.sliding;
-  const at::Tensor weight =
-      layer().weights->unpack().unflatten(1, {taps[0], taps[1], -1}).permute({0, 3, 1, 2});
+  const at::Tensor weight = matrix.unflatten(1, {taps[0], taps[1], -1}).permute({0, 3, 1, 2});
   const std::int64_t groups = form_.depthwise ? channels_ : 1;
   return form_.batchesOnly
-             ? at::convolution(input, weight, layer().bias, stride, padding, dilation, false, 0,
-                               groups)
-             : at::conv2d(input, weight, layer().bias, stride, padding, dilation, groups);
+             ? at::convolution(input, weight, bias, stride, padding, dilation, false, 0, groups)
+             : at::conv2d(input, weight, bias, stride, padding, dilation, groups);
 }
 
 }  // namespace torchlink::optimizer

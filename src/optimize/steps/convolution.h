@@ -28,6 +28,8 @@ class ConvolutionStep : public ProductStep {
   at::Tensor allocate(const at::Tensor& input) const override;
   void compute(const at::Tensor& input, const at::Tensor& output, Ending ending) const override;
   at::Tensor fallBack(const at::Tensor& input) const override;
+  at::Tensor withAten(const at::Tensor& input, const at::Tensor& matrix,
+                      const at::Tensor& bias) const;
 
   Form form_;
   std::int64_t channels_;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "optimize/steps/bfloat16.h"
 #include "optimize/steps/buffers.h"
 
 namespace torchlink::optimizer {
@@ -39,6 +40,46 @@ at::Tensor runWithAten(const Layer& layer, const at::Tensor& input) {
   return layer.bias.defined() ? at::addmm(layer.bias, input, weight.t()) : input.mm(weight.t());
 }
 
+void multiplyInInt8(const at::Tensor& input, std::span<const Layer> layers,
+                    std::span<kernels::Product> products) {
+  const std::int64_t depth = input.sizes().back();
+  const std::int64_t rows = input.numel() / depth;
+  const std::int64_t words = rows * layers.front().weights->words();
+  constexpr std::int64_t scaleFloats = sizeof(kernels::RowScale) / sizeof(float);
+  const c10::DataPtr memory = newScratch(words + rows * scaleFloats);
+  const kernels::Quantization job{floatsOf(input), depth, static_cast<float*>(memory.get())};
+  auto* rowScales = reinterpret_cast<kernels::RowScale*>(job.words + words);
+  at::parallel_for(0, rows, at::divup(1 << 12, depth), [&](std::int64_t begin, std::int64_t end) {
+    bestKernels()->quantizeInputs(job, {begin, end}, rowScales);
+  });
+  std::array<kernels::Scales, LinearGroupStep::mostLayers> scales{};
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    scales[i] = layers[i].weights->scales(rowScales);
+    products[i].input = job.words;
+    products[i].scales = &scales[i];
+  }
+  multiply(products, rows);
+}
+
+/// Computes each layer's product on one dense input. The layers have one precision.
+void multiplyLayers(const at::Tensor& input, std::span<const Layer> layers,
+                    std::span<kernels::Product> products) {
+  const Precision precision = layers.front().weights->precision();
+  if (input.numel() == 0) {
+    return;
+  }
+  if (precision == Precision::Int8) {
+    multiplyInInt8(input, layers, products);
+  } else if (precision == Precision::Bfloat16) {
+    const at::Tensor rows = narrowed(input).view({-1, input.sizes().back()});
+    for (std::size_t i = 0; i < layers.size(); ++i) {
+      finish(products[i], multiplyBfloat16(rows, layers[i].weights->bfloat16()));
+    }
+  } else {
+    multiply(products, input.numel() / input.sizes().back());
+  }
+}
+
 }  // namespace
 
 std::int64_t LinearStep::weightCount() const {
@@ -51,7 +92,9 @@ std::int64_t LinearStep::weightCount() const {
 
 bool LinearStep::prepend(const LinearStep& first) {
   const std::int64_t between = first.layer().weights->columns();
-  if (first.residual || !earlier_.empty() || between != layer().weights->depth() ||
+  const bool inFloat32 = first.layer().weights->precision() == Precision::Float32 &&
+                         layer().weights->precision() == Precision::Float32;
+  if (!inFloat32 || first.residual || !earlier_.empty() || between != layer().weights->depth() ||
       between > widestChain || weightCount() + first.weightCount() > mostChainWeights) {
     return false;
   }
@@ -74,7 +117,7 @@ void LinearStep::compute(const at::Tensor& input, const at::Tensor& output, Endi
   last.residual = ending.residual;
   last.activation = ending.activation;
   if (earlier_.empty()) {
-    multiply({&last, 1}, rows);
+    multiplyLayers(*dense, {&layer(), 1}, {&last, 1});
     return;
   }
   const std::int64_t grain = std::max(chainRows, 2 * workPerThread / weightCount());
@@ -129,7 +172,7 @@ void LinearGroupStep::run(Stack& stack) const {
     products[i] = layers_[i].product(floatsOf(*dense), output.mutable_data_ptr<float>());
     stack.emplace_back(std::move(output));
   }
-  multiply({products.data(), layers_.size()}, input.numel() / input.sizes().back());
+  multiplyLayers(*dense, layers_, {products.data(), layers_.size()});
 }
 
 }  // namespace torchlink::optimizer

@@ -34,7 +34,7 @@ class LinearStep : public ProductStep {
   std::vector<Layer> earlier_;
 };
 
-/// Layers on one input, which share one round of threads. Each has its own output.
+/// Layers of one precision on one input, which share one round of threads. Each has its own output.
 class LinearGroupStep : public Step {
  public:
   /// All of a group's outputs are alive at once, so it is kept small.

@@ -63,8 +63,8 @@ void Layer::addBias(const at::Tensor& more) {
 
 kernels::Product Layer::product(const float* input, float* output) const {
   return {.input = input,
-          .inputPitch = weights->depth(),
-          .depth = weights->depth(),
+          .inputPitch = weights->words(),
+          .depth = weights->words(),
           .window = nullptr,
           .zeros = nullptr,
           .depthwise = false,
@@ -75,7 +75,8 @@ kernels::Product Layer::product(const float* input, float* output) const {
           .residual = nullptr,
           .output = output,
           .outputPitch = weights->columns(),
-          .activation = activation};
+          .activation = activation,
+          .scales = nullptr};
 }
 
 void ProductStep::run(Stack& stack) const {

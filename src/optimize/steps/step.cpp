@@ -23,8 +23,10 @@ c10::Symbol stepAttribute() {
   return name;
 }
 
-c10::Symbol kindOf(const char* name) {
-  return c10::Symbol::fromQualString(std::string("tuned::") + name);
+c10::Symbol kindOf(const char* name, Precision precision = Precision::Float32) {
+  const std::string suffix =
+      precision == Precision::Float32 ? "" : "_" + std::string(nameOf(precision));
+  return c10::Symbol::fromQualString("tuned::" + (name + suffix));
 }
 
 torch::jit::Operation operationOf(const Node* node) {
@@ -36,8 +38,10 @@ c10::ClassTypePtr registerSteps() {
   // Without a variadic schema, the interpreter would make one operation serve all nodes of a kind.
   for (const char* name : {"linear", "linear_group", "attention", "layer_norm", "convolution",
                            "max_pool", "embedding"}) {
-    torch::jit::registerOperator(
-        torch::jit::Operator(kindOf(name), operationOf, c10::AliasAnalysisKind::PURE_FUNCTION));
+    for (const Precision precision : {Precision::Float32, Precision::Bfloat16, Precision::Int8}) {
+      torch::jit::registerOperator(torch::jit::Operator(kindOf(name, precision), operationOf,
+                                                        c10::AliasAnalysisKind::PURE_FUNCTION));
+    }
   }
   torch::jit::registerOperator(
       torch::jit::Operator(kindOf("views"), operationOf, c10::AliasAnalysisKind::CONSERVATIVE));
@@ -54,7 +58,8 @@ const kernels::Kernels* bestKernels() {
     const kernels::Kernels* const* entry = kernels::supported();
     for (; *entry != nullptr; ++entry) {
       const std::string_view name = (*entry)->name;
-      if (name == "neon" || allowed == "AVX512" || (allowed == "AVX2" && name == "avx2")) {
+      if (name == "neon" || allowed == "AVX512" ||
+          (allowed == "AVX2" && name.starts_with("avx2"))) {
         break;
       }
     }
@@ -68,8 +73,9 @@ Step::Step() { retainBuffers(); }
 Step::~Step() { releaseBuffers(); }
 
 Node* insertStep(const char* name, std::shared_ptr<Step> step,
-                 at::ArrayRef<torch::jit::Value*> inputs, Node* before, std::size_t outputs) {
-  Node* node = before->owningGraph()->create(kindOf(name), inputs, outputs);
+                 at::ArrayRef<torch::jit::Value*> inputs, Node* before, std::size_t outputs,
+                 Precision precision) {
+  Node* node = before->owningGraph()->create(kindOf(name, precision), inputs, outputs);
   setStep(node, std::move(step));
   node->copyMetadata(before);
   return node->insertBefore(before);

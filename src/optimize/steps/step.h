@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "kernels/kernels.h"
+#include "torchlink/precision.h"
 
 namespace torchlink::optimizer {
 
@@ -42,10 +43,11 @@ inline void replaceInputs(Stack& stack, std::size_t count, at::Tensor output) {
   stack.back() = std::move(output);
 }
 
-/// Inserts a node of the kind tuned::<name>, which takes its source range from `before`.
+/// Inserts a node of the kind tuned::<name>, which takes its source range from `before`. A narrow
+/// precision is added to the name, as in tuned::linear_int8.
 torch::jit::Node* insertStep(const char* name, std::shared_ptr<Step> step,
                              at::ArrayRef<torch::jit::Value*> inputs, torch::jit::Node* before,
-                             std::size_t outputs = 1);
+                             std::size_t outputs = 1, Precision precision = Precision::Float32);
 
 void setStep(torch::jit::Node* node, std::shared_ptr<Step> step);
 

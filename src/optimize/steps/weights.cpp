@@ -6,15 +6,25 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 #include <mutex>
+#include <numeric>
 
 #include "core/platform.h"
+#include "optimize/steps/bfloat16.h"
 #include "optimize/steps/buffers.h"
 #include "optimize/steps/step.h"
 
 namespace torchlink::optimizer {
 namespace {
+
+/// Below this, converting a layer's input and output takes most of what its product would gain.
+constexpr std::int64_t fewestNarrowWeights = 100'000;
+/// The sums of more products of bytes could pass 32 bits.
+constexpr std::int64_t deepestInt8 = 1 << 16;
+/// Normally distributed weights take 1%. Those with a few far larger than the rest take more.
+constexpr double mostInt8Noise = 0.05;
 
 /// The matrices that are packed now, by the memory that they came from.
 class Registry {
@@ -88,25 +98,58 @@ std::shared_ptr<float> WeightMemory::allocate(std::int64_t floats) {
   return part;
 }
 
-PackedWeights::PackedWeights(const at::Tensor& matrix, WeightMemory& memory)
+PackedWeights::PackedWeights(const at::Tensor& matrix, WeightMemory& memory, Precision wanted)
     : columns_(matrix.size(0)),
       depth_(matrix.size(1)),
-      panels_(at::divup(columns_, bestKernels()->panel)),
-      data_(memory.allocate(padded(columns_) * depth_)) {
-  const kernels::Matrix source{floatsOf(matrix), depth_, columns_, matrix.stride(1),
-                               matrix.stride(0)};
-  at::parallel_for(0, panels_, at::divup(1024, depth_), [&](std::int64_t begin, std::int64_t end) {
+      panels_(at::divup(columns_, bestKernels()->panel)) {
+  const bool gains = matrix.numel() >= fewestNarrowWeights && depth_ >= 128 && columns_ >= 32;
+  if (gains && wanted == Precision::Bfloat16) {
+    precision_ = wanted;
+    bfloat16_ = narrowed(matrix).contiguous();
+    return;
+  }
+  const at::Tensor all = gains && wanted == Precision::Int8 ? quantize(matrix) : matrix;
+  data_ = memory.allocate(padded(columns_) * words());
+  const kernels::Matrix source{floatsOf(all), words(), columns_, all.stride(1), all.stride(0)};
+  at::parallel_for(0, panels_, at::divup(1024, words()), [&](std::int64_t begin, std::int64_t end) {
     bestKernels()->pack(source, {begin, end}, data_.get());
   });
 }
 
-std::shared_ptr<const PackedWeights> PackedWeights::shared(const at::Tensor& matrix,
-                                                           WeightMemory& memory) {
-  auto packed = find(matrix);
-  if (!packed) {
-    packed = std::make_shared<const PackedWeights>(matrix, memory);
-    Registry::instance().add(matrix, packed);
+/// Switches to int8 and returns the words, or else returns the matrix.
+at::Tensor PackedWeights::quantize(const at::Tensor& matrix) {
+  const at::Tensor dense = matrix.contiguous();
+  at::Tensor all = at::empty({columns_, at::divup(depth_, 4)}, at::kFloat);
+  std::vector<float> steps(padded(columns_));
+  std::vector<float> sums(padded(columns_));
+  const kernels::Quantization job{floatsOf(dense), depth_, all.mutable_data_ptr<float>()};
+  at::parallel_for(0, columns_, at::divup(1 << 14, depth_),
+                   [&](std::int64_t begin, std::int64_t end) {
+                     bestKernels()->quantizeWeights(job, {begin, end}, steps.data(), sums.data());
+                   });
+  // Rounding to a step adds noise whose variance is a twelfth of the step's square.
+  const double squares = std::inner_product(steps.begin(), steps.end(), steps.begin(), 0.0);
+  const double noise = std::sqrt(squares * static_cast<double>(depth_) / 12);
+  const auto signal = dense.norm().item<double>();
+  if (depth_ > deepestInt8 || !std::isfinite(signal) || noise > mostInt8Noise * signal) {
+    return matrix;
   }
+  precision_ = Precision::Int8;
+  steps_ = std::move(steps);
+  sums_ = std::move(sums);
+  return all;
+}
+
+std::shared_ptr<const PackedWeights> PackedWeights::shared(const at::Tensor& matrix,
+                                                           WeightMemory& memory, Precision wanted) {
+  if (auto found = find(matrix)) {
+    return found;
+  }
+  auto packed = std::make_shared<PackedWeights>(matrix, memory, wanted);
+  if (packed->precision_ == Precision::Bfloat16) {
+    packed->bfloat16_ = packBfloat16(packed->bfloat16_);
+  }
+  Registry::instance().add(matrix, packed);
   return packed;
 }
 
@@ -126,16 +169,23 @@ void PackedWeights::copyColumn(std::int64_t column, float* to) const {
   const std::int64_t panel = bestKernels()->panel;
   const std::int64_t first = column / panel * panel;
   const std::int64_t width = std::min(panel, padded(columns_ - first));
-  const float* from = data() + first * depth_ + (column - first);
-  for (std::int64_t k = 0; k < depth_; ++k) {
+  const float* from = data() + first * words() + (column - first);
+  for (std::int64_t k = 0; k < words(); ++k) {
     to[k] = from[k * width];
   }
 }
 
 at::Tensor PackedWeights::unpack() const {
-  at::Tensor matrix = at::empty({columns_, depth_}, at::kFloat);
+  if (precision_ == Precision::Bfloat16) {
+    return bfloat16_.to_dense().to(at::kFloat);
+  }
+  at::Tensor matrix = at::empty({columns_, words()}, at::kFloat);
   for (std::int64_t column = 0; column < columns_; ++column) {
-    copyColumn(column, matrix.mutable_data_ptr<float>() + column * depth_);
+    copyColumn(column, matrix.mutable_data_ptr<float>() + column * words());
+  }
+  if (precision_ == Precision::Int8) {
+    const at::Tensor bytes = matrix.view(at::kChar).unflatten(1, {-1, 4}).mT().flatten(1);
+    return bytes.narrow(1, 0, depth_) * at::tensor(steps_).narrow(0, 0, columns_).unsqueeze(1);
   }
   return matrix;
 }

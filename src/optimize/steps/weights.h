@@ -4,6 +4,10 @@
 
 #include <cstdint>
 #include <memory>
+#include <vector>
+
+#include "kernels/kernels.h"
+#include "torchlink/precision.h"
 
 namespace torchlink::optimizer {
 
@@ -19,14 +23,17 @@ class WeightMemory {
   std::size_t left_ = 0;
 };
 
-/// A float32 matrix of outputs by inputs, in the order that the product kernel reads it.
+/// A matrix of outputs by inputs, in the form that its product reads.
 class PackedWeights {
  public:
-  PackedWeights(const at::Tensor& matrix, WeightMemory& memory);
+  /// Takes float32. A matrix that is too small to gain by the precision, or that it would spoil,
+  /// stays in float32.
+  PackedWeights(const at::Tensor& matrix, WeightMemory& memory,
+                Precision wanted = Precision::Float32);
 
-  /// Packs a constant, unless some graph already holds it packed.
-  static std::shared_ptr<const PackedWeights> shared(const at::Tensor& matrix,
-                                                     WeightMemory& memory);
+  /// Packs a linear layer's constant, unless some graph already holds it packed.
+  static std::shared_ptr<const PackedWeights> shared(const at::Tensor& matrix, WeightMemory& memory,
+                                                     Precision wanted);
 
   /// Returns what `shared` made of a constant, or null.
   static std::shared_ptr<const PackedWeights> find(const at::Tensor& matrix);
@@ -34,22 +41,38 @@ class PackedWeights {
   /// Returns false if padding the outputs to whole vectors would waste much memory.
   static bool isCompact(const at::Tensor& matrix);
 
+  Precision precision() const { return precision_; }
   std::int64_t columns() const { return columns_; }
   std::int64_t depth() const { return depth_; }
+  /// Returns how many floats a column takes in `data`.
+  std::int64_t words() const { return precision_ == Precision::Int8 ? (depth_ + 3) / 4 : depth_; }
   std::int64_t panels() const { return panels_; }
+  /// Returns the weights in float32 or int8, as the product kernel reads them.
   const float* data() const { return data_.get(); }
+  /// Returns int8 weights' scales beside those of some input.
+  kernels::Scales scales(const kernels::RowScale* rows) const {
+    return {rows, steps_.data(), sums_.data()};
+  }
+  /// Returns the weights in bfloat16. Those from `shared` are laid out by packBfloat16.
+  const at::Tensor& bfloat16() const { return bfloat16_; }
 
-  /// Copies the weights of one output.
+  /// Copies the words of one output.
   void copyColumn(std::int64_t column, float* to) const;
 
-  /// Returns a copy of the matrix, for libtorch's operators.
+  /// Returns a float32 copy of the matrix, for libtorch's operators.
   at::Tensor unpack() const;
 
  private:
+  at::Tensor quantize(const at::Tensor& matrix);
+
+  Precision precision_ = Precision::Float32;
   std::int64_t columns_;
   std::int64_t depth_;
   std::int64_t panels_;
   std::shared_ptr<float> data_;
+  std::vector<float> steps_;
+  std::vector<float> sums_;
+  at::Tensor bfloat16_;
 };
 
 /// Returns a count of columns, rounded up to whole vectors.

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <limits>
 #include <random>
+#include <span>
 #include <vector>
 
 #include "optimize/steps/product.h"
@@ -133,6 +134,111 @@ TEST_P(KernelTest, MultipliesAnySizesAndWritesNothingElse) {
       isa().multiply(product, {row, rows}, {panel, panel + 1});
     }
     ASSERT_TRUE(output.equal(whole));
+  }
+}
+
+/// Returns the numbers that int8 words hold, as outputs or rows by depth.
+at::Tensor bytesIn(const at::Tensor& words, at::ScalarType type, Size depth) {
+  return words.view(type).unflatten(1, {-1, 4}).mT().flatten(1).narrow(1, 0, depth).to(at::kDouble);
+}
+
+TEST_P(KernelTest, MultipliesInInt8WithOnlyTheErrorOfRounding) {
+  if (isa().quantizeInputs == nullptr) {
+    GTEST_SKIP() << "no int8 in this set";
+  }
+  for (int round = 0; round < 150; ++round) {
+    const Size rows = between(1, round % 8 == 0 ? 200 : 14);
+    const Size depth = between(1, round % 5 == 0 ? 4000 : 400);
+    const Size columns = between(1, 150);
+    SCOPED_TRACE(c10::str("round ", round, ": ", rows, " x ", depth, " x ", columns));
+    at::Tensor input = at::randn({rows, depth});
+    at::Tensor weight = at::randn({columns, depth});
+    if (round % 4 == 0) {  // The largest bytes on both sides, where 16-bit sums would saturate.
+      input = at::ones_like(input);
+      weight = at::ones_like(weight) * (flip() ? 1 : -1);
+    } else if (round % 4 == 1) {
+      input *= at::where(at::rand_like(input) < 0.01, 40, 1);
+    } else if (round % 4 == 2) {
+      input = input.relu() * at::logspace(-6, 6, rows).unsqueeze(1);
+    }
+    const Size words = (depth + 3) / 4;
+    const at::Tensor inputWords = at::empty({rows, words});
+    const at::Tensor weightWords = at::empty({columns, words});
+    const at::Tensor steps = at::zeros({roundUp(columns, isa().lanes)});
+    const at::Tensor sums = at::zeros_like(steps);
+    std::vector<RowScale> rowScales(rows);
+    isa().quantizeInputs({floats(input), depth, floats(inputWords)}, {0, rows}, rowScales.data());
+    isa().quantizeWeights({floats(weight), depth, floats(weightWords)}, {0, columns}, floats(steps),
+                          floats(sums));
+
+    const at::Tensor step = steps.narrow(0, 0, columns).unsqueeze(1);
+    const at::Tensor roundedWeight = bytesIn(weightWords, at::kChar, depth) * step;
+    ASSERT_TRUE(((roundedWeight - weight).abs() <= 0.501 * step).all().item<bool>());
+    ASSERT_TRUE((step <= weight.abs().amax(1, true) / 63).all().item<bool>());
+    const at::Tensor roundedInput = bytesIn(inputWords, at::kByte, depth);
+    for (Size r = 0; r < rows; ++r) {
+      const RowScale& scale = rowScales[r];
+      roundedInput[r].add_(scale.offset).mul_(scale.step);
+      for (const auto& [word, shift, value] : std::span(scale.outliers, scale.count)) {
+        roundedInput[r][word + (24 - shift) / 8 * words] += value;
+      }
+      ASSERT_LE((roundedInput[r] - input[r]).abs().max().item<float>(), 0.501F * scale.step);
+      ASSERT_LE(scale.step, input[r].abs().max().item<float>() / 126 + 1e-30F);
+    }
+
+    const at::Tensor packed = pack(weightWords);
+    const at::Tensor bias = at::randn({columns});
+    const at::Tensor residual = at::randn({rows, columns});
+    const at::Tensor output = at::empty_like(residual);
+    const Scales scales{rowScales.data(), floats(steps), floats(sums)};
+    Product product =
+        productOf(inputWords, packed, output, round % 4 == 3 ? anyActivation() : Activation());
+    product.bias = floats(bias);
+    product.residual = floats(residual);
+    product.scales = &scales;
+    const Size split = between(0, rows);
+    isa().multiply(product, {0, split}, panelsOf(columns));
+    isa().multiply(product, {split, rows}, panelsOf(columns));
+    const at::Tensor expected = roundedInput.mm(roundedWeight.t()) + bias + residual;
+    const at::Tensor unit = 1 + input.norm(2, 1, true);
+    ASSERT_TRUE(near(output / unit, optimizer::activate(product.activation, expected) / unit));
+  }
+}
+
+TEST_P(KernelTest, KeepsOutliersWholeAndMarksRowsThatAreNotFinite) {
+  if (isa().quantizeInputs == nullptr) {
+    GTEST_SKIP() << "no int8 in this set";
+  }
+  const at::Tensor input = at::rand({6, 400});
+  input[0][399] = -50;
+  input[1][7] = NAN;
+  input[2][7] = -infinity;
+  input[3] = 0;
+  input[4] = (input[4] - 0.5) * 3e38;
+  input[5] *= 1e-30;
+  RowScale scales[6];
+  isa().quantizeInputs({floats(input), 400, floats(at::empty({6, 100}))}, {0, 6}, scales);
+  ASSERT_EQ(scales[0].count, 1);
+  EXPECT_EQ(scales[0].outliers[0].value, -50);
+  EXPECT_LT(scales[0].step, 1.0F / 250);
+  EXPECT_TRUE(std::isnan(scales[1].step) && std::isnan(scales[2].step));
+  EXPECT_TRUE(scales[3].step > 0 && scales[3].offset == 0 && scales[3].count == 0);
+  EXPECT_NEAR(scales[4].step / 3e38, 1.0 / 254, 1e-4);
+  EXPECT_NEAR(scales[5].step / 1e-30, 1.0 / 254, 1e-4);
+}
+
+TEST_P(KernelTest, FinishesBfloat16Sums) {
+  for (int round = 0; round < 40; ++round) {
+    const at::Tensor sums = at::randn({3, between(1, 70)}).to(at::kBFloat16);
+    const at::Tensor bias = at::randn({sums.size(1)});
+    const at::Tensor residual = at::randn(sums.sizes());
+    const at::Tensor output = at::empty_like(residual);
+    Product product = productOf(output, {}, output, anyActivation());
+    product.bias = floats(bias);
+    product.residual = floats(residual);
+    isa().finish(product, static_cast<const std::uint16_t*>(sums.const_data_ptr()), {0, 3});
+    ASSERT_TRUE(near(
+        output, optimizer::activate(product.activation, sums.to(at::kDouble) + bias + residual)));
   }
 }
 

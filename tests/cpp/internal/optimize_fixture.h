@@ -118,7 +118,7 @@ class Optimize : public testing::Test {
     SCOPED_TRACE(body);
     const auto graph = compile(body);
     const Outcome before = run(graph);
-    optimize(graph);
+    optimize(graph, target);
     graph->lint();
     if (nodes) {
       EXPECT_EQ(outline(graph->block()), *nodes);
@@ -146,14 +146,17 @@ class Optimize : public testing::Test {
   }
 
   std::map<std::string, at::Tensor> given;
+  Target target;
 
  private:
   static bool isConstant(const std::string& name) { return name[0] == 'w' || name[0] == 'b'; }
 
-  static void expectSame(const at::Tensor& actual, const at::Tensor& expected) {
+  void expectSame(const at::Tensor& actual, const at::Tensor& expected) const {
     ASSERT_EQ(actual.sizes(), expected.sizes());
     ASSERT_EQ(actual.scalar_type(), expected.scalar_type());
-    EXPECT_TRUE(at::allclose(actual, expected, 1e-5, 2e-5, true));
+    // The narrow precisions' tests have results of about 1.
+    EXPECT_TRUE(at::allclose(actual, expected, 1e-5,
+                             target.precision == Precision::Float32 ? 2e-5 : 0.12, true));
     for (std::int64_t i = 0; i < actual.dim() && actual.numel() > 0; ++i) {
       EXPECT_TRUE(actual.size(i) == 1 || actual.stride(i) == expected.stride(i))
           << actual.strides() << " for " << expected.strides();

@@ -10,6 +10,7 @@ import dev.torchlink.MemoryFormat;
 import dev.torchlink.Module;
 import dev.torchlink.NativeObject;
 import dev.torchlink.Options;
+import dev.torchlink.Precision;
 import dev.torchlink.Tensor;
 import dev.torchlink.TensorFiles;
 import dev.torchlink.Torchlink;
@@ -64,7 +65,7 @@ class ApiTest extends Fixture {
         for (int i = 0; i < types.length; i++) {
           // An Object is a value, for which null means None.
           if (!types[i].isPrimitive() && types[i] != Object.class) {
-            Object[] arguments = samples(method);
+            Object[] arguments = samples(method, model);
             arguments[i] = null;
             Throwable error = failure(method, receivers.get(method.getDeclaringClass()), arguments);
             assertInstanceOf(NullPointerException.class, error, method.toString());
@@ -80,11 +81,12 @@ class ApiTest extends Fixture {
 
   @Test
   void everyMethodOfAClosedObjectSaysSo() throws Exception {
-    for (NativeObject object : List.of(Tensor.ones(1), Value.list(), Module.load(mlpFile()))) {
+    Module model = Module.load(mlpFile());
+    for (NativeObject object : List.of(model, Tensor.ones(1), Value.list())) {
       object.close();
       for (Method method : methodsOf(object.getClass())) {
         if (!Modifier.isStatic(method.getModifiers()) && !method.getName().equals("toString")) {
-          Throwable error = failure(method, object, samples(method));
+          Throwable error = failure(method, object, samples(method, model));
           assertInstanceOf(IllegalStateException.class, error, method.toString());
           assertTrue(error.getMessage().endsWith("is closed"), method + ": " + error);
         }
@@ -107,8 +109,10 @@ class ApiTest extends Fixture {
         .getCause();
   }
 
-  private static Object[] samples(Method method) {
-    return Arrays.stream(method.getParameterTypes()).map(ApiTest::sample).toArray();
+  private static Object[] samples(Method method, Module model) {
+    return Arrays.stream(method.getParameterTypes())
+        .map(type -> type == Module.class ? model : sample(type))
+        .toArray();
   }
 
   private static Object sample(Class<?> type) {
@@ -126,6 +130,7 @@ class ApiTest extends Fixture {
             direct(1),
             DType.INT8,
             MemoryFormat.CONTIGUOUS,
+            Precision.INT8,
             Path.of("never-opened"),
             InputStream.nullInputStream(),
             new Options(),

@@ -2,6 +2,7 @@ package dev.torchlink;
 
 import java.io.Serializable;
 import java.time.Duration;
+import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 
@@ -31,6 +32,15 @@ public final class Options implements Serializable {
   /** Sets whether to rewrite the graph for speed at load, the default, or to run it as saved. */
   public Options optimize(boolean optimize) {
     return with("optimize", optimize);
+  }
+
+  /**
+   * Sets the arithmetic of large layers, float32 by default. {@link Module#precision} tells whether
+   * the device and the model took it up.
+   */
+  public Options precision(Precision precision) {
+    return with(
+        "precision", Errors.nonNull(precision, "precision").name().toLowerCase(Locale.ROOT));
   }
 
   /** Sets whether a compiled (AOTInductor) package, which holds native code, may load. */

@@ -1,0 +1,39 @@
+#include "kernels/isa/isa.h"
+
+namespace torchlink::kernels::TORCHLINK_ISA {
+namespace {
+
+/// Loads at most `count` bfloat16 numbers, each of which is the upper half of a float.
+TORCHLINK_INLINE Vec loadHalves(const std::uint16_t* from, Size count) {
+  using Halves [[gnu::vector_size(lanes * 2)]] = std::uint16_t;
+  Halves halves{};
+  if (count >= lanes) [[likely]] {
+    __builtin_memcpy(&halves, from, sizeof halves);
+  } else {
+    __builtin_memcpy(&halves, from, count * sizeof *from);
+  }
+  return __builtin_bit_cast(Vec, __builtin_convertvector(halves, Words) << 16);
+}
+
+}  // namespace
+
+void finish(const Product& product, const std::uint16_t* sums, Range rows) {
+  const Product p = product;
+  for (Size row = rows.begin; row < rows.end; ++row) {
+    const Size start = row * p.outputPitch;
+    for (Size i = 0; i < p.columns; i += lanes) {
+      const Size count = p.columns - i;
+      Vec sum = loadHalves(sums + row * p.columns + i, count);
+      if (p.bias != nullptr) {
+        sum += load(p.bias + i, count);
+      }
+      if (p.residual != nullptr) {
+        sum += load(p.residual + start + i, count);
+      }
+      store(p.output + start + i, sum, count);
+    }
+    activate(p.activation, p.output + start, p.outputPitch, 1, p.columns);
+  }
+}
+
+}  // namespace torchlink::kernels::TORCHLINK_ISA
