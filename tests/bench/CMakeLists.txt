@@ -38,6 +38,8 @@ function(torchlink_add_benchmark target suite)
 endfunction()
 
 torchlink_add_benchmark(bench models)
+torchlink_add_benchmark(bench-width width)
+torchlink_add_benchmark(bench-precision precision)
 torchlink_add_benchmark(bench-serving serving)
 torchlink_add_benchmark(bench-tensors tensors)
 torchlink_add_benchmark(bench-startup startup)

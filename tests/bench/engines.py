@@ -31,14 +31,22 @@ class Engine:
     suffix: str
     main_class: str = ""
     is_peer: bool = False
+    precision: str = "float32"
 
 
 ENGINES = {
     "java": Engine("Torchlink", ".pt2", "TorchlinkWorker"),
     "java-traced": Engine("Torchlink, traced", ".pt", "TorchlinkWorker"),
+    "java-int8": Engine("Torchlink int8", ".pt2", "TorchlinkWorker", precision="int8"),
+    "java-bfloat16": Engine("Torchlink bfloat16", ".pt2", "TorchlinkWorker", precision="bfloat16"),
     "cpp": Engine("Torchlink C++", ".pt2"),
     "python": Engine("Torchlink Python", ".pt2"),
+    "unoptimized": Engine("`optimize=False`", ".pt2"),
+    "eager": Engine("PyTorch eager", ""),
     "onnxruntime": Engine("ONNX Runtime", ".onnx", "OnnxRuntimeWorker", is_peer=True),
+    "onnxruntime-int8": Engine(
+        "ONNX Runtime int8", ".int8.onnx", "OnnxRuntimeWorker", is_peer=True, precision="int8"
+    ),
     "djl": Engine("DJL", ".pt", "DjlWorker", is_peer=True),
     "javacpp": Engine("JavaCPP", "", "JavaCppWorker", is_peer=True),
 }
@@ -52,18 +60,25 @@ class Build:
         self._classes = folder.resolve() / "tests" / "bench" / "classes"
 
     def command(self, name: str, threads: int = 0) -> list[str]:
-        """Returns what starts an engine's worker. Torchlink always runs at its defaults."""
+        """Returns what starts an engine's worker. Torchlink always chooses its own threads."""
         if name == "cpp":
             return [self.paths["worker"]]
-        if name == "python":
-            return self.python("worker.py")
+        if name in {"python", "unoptimized", "eager"}:
+            return [*self.python("worker.py"), name]
         engine = ENGINES[name]
-        jars = self.fetch(name) if engine.is_peer else self.paths["class_path"]
-        return self.java(engine.main_class, jars, f"-Dbench.threads={threads}")
+        jars = (
+            self.fetch(name.removesuffix("-int8")) if engine.is_peer else self.paths["class_path"]
+        )
+        return self.java(
+            engine.main_class,
+            jars,
+            f"-Dbench.threads={threads}",
+            f"-Dbench.precision={engine.precision}",
+        )
 
-    def python(self, script: str) -> list[str]:
+    def python(self, *script: str) -> list[str]:
         site = f"PYTHONPATH={self.paths['python_path']}"
-        return ["env", site, sys.executable, str(HERE / script)]
+        return ["env", site, sys.executable, *(str(HERE / name) for name in script)]
 
     def java(self, main_class: str, jars: str = "", *flags: str) -> list[str]:
         """Compiles a class, and those that it uses, and returns what runs it."""

@@ -1,6 +1,6 @@
 """Exports the benchmark's models, unless they are up to date: models.py FOLDER [MODEL...].
 
-Each model is saved three ways, as <model>.pt2, <model>.pt (traced) and <model>.onnx. Each of its
+Each model is saved as <model>.pt2, <model>.onnx and, if DJL runs it, <model>.pt. Each of its
 cases gets a folder with an .npy file for every input, PyTorch's result as expected.npy, and
 case.json, which holds the order of the inputs and the count of floating-point operations.
 """
@@ -18,20 +18,20 @@ MODELS = ["mlp", "minilm", "resnet50", "vit"]
 
 
 def export(name: str, folder: Path) -> None:
+    import networks
     import numpy as np
     import torch
-    from networks import NETWORKS
     from torch.nn.attention import SDPBackend, sdpa_kernel
     from torch.utils.flop_counter import FlopCounterMode
 
-    torch.manual_seed(0)
-    network = NETWORKS[name]()
-    model = network.model.eval().requires_grad_(False)
+    network = networks.build(name)
+    model = network.model
     example = tuple(network.example.values())
 
     program = torch.export.export(model, example, dynamic_shapes=network.dynamic_shapes)
     torch.export.save(program, folder / f"{name}.pt2")
-    torch.jit.trace(model, example, check_trace=False).save(folder / f"{name}.pt")
+    if network.traced:
+        torch.jit.trace(model, example, check_trace=False).save(folder / f"{name}.pt")
     torch.onnx.export(
         program,
         f=folder / f"{name}.onnx",
@@ -44,10 +44,12 @@ def export(name: str, folder: Path) -> None:
         (folder / case).mkdir(exist_ok=True)
         for key, tensor in inputs.items():
             np.save(folder / case / f"{key}.npy", tensor.numpy())
+        np.save(folder / case / "expected.npy", model(*inputs.values()).numpy())
         # The counter sees attention's products only in the plain form.
         with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
-            np.save(folder / case / "expected.npy", model(*inputs.values()).numpy())
-        description = {"inputs": list(inputs), "flops": counter.get_total_flops()}
+            model(*(tensor[:1] for tensor in inputs.values()))
+        rows = len(next(iter(inputs.values())))
+        description = {"inputs": list(inputs), "flops": rows * counter.get_total_flops()}
         (folder / case / "case.json").write_text(json.dumps(description))
 
 

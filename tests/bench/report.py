@@ -37,6 +37,6 @@ def machine() -> str:
 
 def update_docs(suite: str, text: str) -> None:
     """Replaces what stands between <!-- suite --> and <!-- end --> in the manual."""
-    page = ROOT / "docs" / "benchmarks.md"
+    page = ROOT / "docs" / ("precision.md" if suite == "precision" else "benchmarks.md")
     before, mark, rest = page.read_text().partition(f"<!-- {suite} -->\n")
     page.write_text(f"{before}{mark}{text}\n{rest[rest.index('<!-- end -->') :]}")

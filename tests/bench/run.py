@@ -10,15 +10,19 @@ import sys
 from pathlib import Path
 
 import suite_models
+import suite_precision
 import suite_python
 import suite_serving
 import suite_startup
 import suite_tensors
+import suite_width
 from engines import CORES, ENGINES, ROOT, Build
 from report import update_docs
 
 SUITES = {
     "models": suite_models,
+    "width": suite_width,
+    "precision": suite_precision,
     "serving": suite_serving,
     "tensors": suite_tensors,
     "startup": suite_startup,
@@ -32,13 +36,15 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     add = parser.add_argument
     add("suite", choices=SUITES)
     add("--rows", nargs="+", choices=suite_models.ROWS, default=list(suite_models.ROWS))
+    add("--models", nargs="+", choices=suite_width.TITLES, default=list(suite_width.TITLES))
+    add("--batches", nargs="+", type=int, choices=[1, 8, 32], default=[1, 8, 32])
     add("--engines", nargs="+", choices=ENGINES, help="ratios are for the first of Torchlink's")
     threads = sorted({1, max(1, CORES // 2), CORES})
     add("--threads", nargs="+", type=int, default=threads, help="the settings to try on each peer")
     add("--seconds", type=float, default=1, help="how long to warm, and then to time, each engine")
     add("--turns", type=int, default=9, help="into how many turns the timing is split")
     add("--build", type=Path, default=ROOT / "build" / "release", help="CMake's build folder")
-    add("--update-docs", action="store_true", help="put the result into docs/benchmarks.md")
+    add("--update-docs", action="store_true", help="put the result into the manual")
     options = parser.parse_args(arguments)
 
     if min(options.seconds, options.turns, *options.threads) <= 0:

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 import numpy as np
+from chart import save_chart
 from engines import CORES, ENGINES, HERE, MODELS, Build
 from report import duration, machine, rate, table, verdict
 from workers import Entry, Worker, race
@@ -23,8 +24,8 @@ class Row:
     title: str
     model: str
     case: str
-    floor: float
-    aim: float
+    floor: float = 1
+    aim: float = 1
     callers: int = 1
     max_batch: int = 1
 
@@ -51,16 +52,18 @@ def export(rows: list[Row]) -> None:
     subprocess.run([sys.executable, HERE / "models.py", MODELS, *names], check=True)
 
 
-def load(worker: Worker, row: Row) -> float:
+def load(worker: Worker, row: Row, *, is_loaded: bool = False) -> float:
     """Has the worker run the row's model once, and returns its error relative to PyTorch."""
     inputs = [f"{row.case}/{name}.npy" for name in row.description()["inputs"]]
     file = row.model + ENGINES[worker.engine].suffix
-    output = np.array(worker.ask("load", file, row.max_batch, *inputs))
+    command = ["use"] if is_loaded else ["load", file, row.max_batch]
+    output = np.array(worker.ask(*command, *inputs))
     expected = np.load(MODELS / row.case / "expected.npy").ravel()
     error = np.inf
     if output.shape == expected.shape:
         error = np.linalg.norm(output - expected) / np.linalg.norm(expected)
-    if not error < TOLERANCE:
+    # suite_precision.py judges a narrow precision on real inputs. This only catches nonsense.
+    if not error < (TOLERANCE if ENGINES[worker.engine].precision == "float32" else 0.5):
         raise SystemExit(f"{row.title}: {worker.engine} differs from PyTorch by {error:.1e}")
     return float(error)
 
@@ -122,5 +125,7 @@ def run(build: Build, options: Namespace) -> str:
             floor = f"{row.floor}x {verdict(met)}"
             line += [f"{share:.0%}", f"{ratios[-1]:.2f}x", floor, f"{row.aim}x"]
         mean = statistics.geometric_mean(ratios)
+        if options.update_docs:
+            save_chart({row.title: ratio for row, ratio in zip(rows, ratios, strict=True)})
         notes.insert(0, f"Geometric mean of the ratios to the fastest peer: **{mean:.2f}x**.")
     return "\n".join([table(head, lines), "", *notes])

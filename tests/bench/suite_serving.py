@@ -74,10 +74,14 @@ def lone_caller(build: Build, options: Namespace) -> str:
     return table(["One caller", "Batching on", "Off", "Difference", "Under 5%"], lines)
 
 
-def run(build: Build, options: Namespace) -> str:
-    export([ROWS["mlp"], ROW])
+def write_sentences() -> None:
     if is_stale(SENTENCES / "expected.npy", HERE / "sentences.py", HERE / "networks.py"):
         command = [sys.executable, HERE / "sentences.py", SENTENCES]
         subprocess.run(command, env=ENVIRONMENT, check=True)
+
+
+def run(build: Build, options: Namespace) -> str:
+    export([ROWS["mlp"], ROW])
+    write_sentences()
     parts = [mixed_lengths(build, options), lone_caller(build, options)]
     return "\n\n".join([*parts, f"Measured on {machine()}."])

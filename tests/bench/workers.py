@@ -4,7 +4,10 @@ Two versions of libtorch cannot share a process, and an idle engine's threads sp
 stopped whenever it has no command. It reads lines, and answers each with a line of numbers:
 
     load MODEL MAX_BATCH INPUT.npy...   replaces the task "model", and answers with its output
-    time TASK SECONDS CALLERS           makes one untimed call, and answers with elapsed / calls
+    use INPUT.npy...                    the same, with the model that is loaded; not from C++
+    opening                             answers with the seconds of the last load; from Java only
+    time TASK SECONDS CALLERS           makes one untimed call, and answers with elapsed / calls;
+                                        or with that call's time, if it takes over 0.2 s
     serve IDS.npy CALLERS               from Java only; see Sentences.java
 
 Only Torchlink merges concurrent calls, so its peers ignore MAX_BATCH.
@@ -79,7 +82,8 @@ def race(entries: list[Entry], seconds: float, turns: int, callers: int = 1) -> 
     for entry in entries:
         # In parts, so that the JVM recompiles the timing loop with its exit before the first turn.
         for _ in range(2):
-            entry.worker.ask("time", entry.task, seconds / 2, callers)
+            if entry.worker.ask("time", entry.task, seconds / 2, callers)[0] > 0.2:
+                break
     for turn in range(turns):
         for entry in entries:
             entry.times += entry.worker.ask("time", entry.task, seconds / turns, callers)

@@ -21,10 +21,14 @@ final class OnnxRuntimeWorker extends Worker {
   }
 
   @Override
-  Runner load(Path file, int maxBatch, Input[] example) throws OrtException {
+  void unload() throws OrtException {
     if (session != null) {
       session.close();
     }
+  }
+
+  @Override
+  Runner load(Path file, int maxBatch, Input[] example) throws OrtException {
     try (var options = new OrtSession.SessionOptions()) {
       options.setOptimizationLevel(OrtSession.SessionOptions.OptLevel.ALL_OPT);
       options.setIntraOpNumThreads(THREADS);

@@ -2,8 +2,10 @@ package bench;
 
 import dev.torchlink.Module;
 import dev.torchlink.Options;
+import dev.torchlink.Precision;
 import dev.torchlink.Tensor;
 import java.nio.file.Path;
+import java.util.Locale;
 
 final class TorchlinkWorker extends Worker {
   private Module model;
@@ -14,11 +16,16 @@ final class TorchlinkWorker extends Worker {
   }
 
   @Override
-  Runner load(Path file, int maxBatch, Input[] example) throws Exception {
+  void unload() {
     if (model != null) {
       model.close();
     }
-    Options options = new Options().maxBatch(maxBatch);
+  }
+
+  @Override
+  Runner load(Path file, int maxBatch, Input[] example) throws Exception {
+    String precision = System.getProperty("bench.precision", "float32").toUpperCase(Locale.ROOT);
+    Options options = new Options().maxBatch(maxBatch).precision(Precision.valueOf(precision));
     for (Input input : example) {
       // Integers are tokens or their mask.
       if (maxBatch > 1 && input.longs() != null) {

@@ -28,6 +28,10 @@ abstract class Worker {
   private final Map<String, Task> tasks = new HashMap<>();
   private final ExecutorService pool = Executors.newCachedThreadPool();
   private Runner runner;
+  private double secondsToLoad;
+
+  /** Frees the last model, if there is one and loading the next would not. */
+  void unload() throws Exception {}
 
   /** Loads a model in place of the last one. */
   Runner load(Path model, int maxBatch, Input[] example) throws Exception {
@@ -53,6 +57,8 @@ abstract class Worker {
         System.out.println(
             switch (words[0]) {
               case "load" -> answerLoad(words);
+              case "use" -> answerUse(words, 1);
+              case "opening" -> Double.toString(secondsToLoad);
               case "time" -> answerTime(words);
               case "serve" -> answerServe(words);
               default -> throw new IllegalArgumentException(line);
@@ -66,11 +72,24 @@ abstract class Worker {
   }
 
   private String answerLoad(String[] words) throws Exception {
-    Input[] inputs = new Input[words.length - 3];
+    Input[] example = inputs(words, 3);
+    unload();
+    long start = System.nanoTime();
+    runner = load(Path.of(words[1]), Integer.parseInt(words[2]), example);
+    secondsToLoad = (System.nanoTime() - start) / 1e9;
+    return answerUse(words, 3);
+  }
+
+  private static Input[] inputs(String[] words, int first) throws Exception {
+    Input[] inputs = new Input[words.length - first];
     for (int i = 0; i < inputs.length; i++) {
-      inputs[i] = Input.read(Path.of(words[i + 3]));
+      inputs[i] = Input.read(Path.of(words[first + i]));
     }
-    runner = load(Path.of(words[1]), Integer.parseInt(words[2]), inputs);
+    return inputs;
+  }
+
+  private String answerUse(String[] words, int first) throws Exception {
+    Input[] inputs = inputs(words, first);
     tasks.put("model", () -> runner.run(inputs));
     return text(runner.run(inputs));
   }
@@ -96,8 +115,12 @@ abstract class Worker {
     long budget = (long) (Double.parseDouble(words[2]) * 1e9);
     int callers = Integer.parseInt(words[3]);
 
+    long before = System.nanoTime();
     task.run();
     long start = System.nanoTime();
+    if (callers == 1 && start - before > Math.max(budget, 200_000_000)) {
+      return Double.toString((start - before) / 1e9);
+    }
     long calls = 0;
     if (callers == 1) {
       calls = repeat(task, start, budget);
