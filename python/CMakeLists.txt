@@ -24,13 +24,20 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS torchlink/*.py torchlink/*.pyi torchlink/py.typed)
 set(version_file "${package}/libtorch-version.txt")
 file(CONFIGURE OUTPUT "${version_file}" CONTENT "${TORCHLINK_TORCH_VERSION}\n")
+file(GLOB cli_sources CONFIGURE_DEPENDS torchlink/cli/*.py)
+set(entry_point "${CMAKE_CURRENT_SOURCE_DIR}/_torchlink_command.py")
+file(MAKE_DIRECTORY "${package}/cli")
 add_custom_target(python-package ALL
-  COMMAND "${CMAKE_COMMAND}" -E copy_if_different ${sources} "${package}" VERBATIM)
+  COMMAND "${CMAKE_COMMAND}" -E copy_if_different ${sources} "${package}"
+  COMMAND "${CMAKE_COMMAND}" -E copy_if_different ${cli_sources} "${package}/cli"
+  COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${entry_point}" "${TORCHLINK_PYTHON_PATH}" VERBATIM)
 add_dependencies(python-package torchlink_python)
 
 set(placement DESTINATION torchlink COMPONENT python EXCLUDE_FROM_ALL)
 install(TARGETS torchlink_python torchlink LIBRARY ${placement} RUNTIME ${placement})
 install(FILES ${sources} "${version_file}" ${placement})
+install(FILES ${cli_sources} DESTINATION torchlink/cli COMPONENT python EXCLUDE_FROM_ALL)
+install(FILES "${entry_point}" DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
 if(LINUX)
   # The loader opens libtorch first, so a wheel needs no path of the machine that built it.
   install(CODE [[

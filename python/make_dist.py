@@ -47,7 +47,7 @@ def main(package: Path, output: Path) -> None:
     settings: dict[str, str | list[str]] = {
         "wheel.cmake": "false",
         "wheel.platlib": "true",
-        f"wheel.force-include.{package}": "torchlink",
+        **{f"wheel.force-include.{each}": each.name for each in package.parent.iterdir()},
     }
     if sys.platform == "linux":
         python = f"cp{sys.version_info.major}{sys.version_info.minor}"

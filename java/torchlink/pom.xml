@@ -42,6 +42,9 @@
         <artifactId>maven-jar-plugin</artifactId>
         <configuration>
           <archive>
+            <manifest>
+              <mainClass>dev.torchlink.Doctor</mainClass>
+            </manifest>
             <!-- An automatic module brings the jars of native libraries with it on the module path,
                  where a declared one would have to require each platform's by name. -->
             <manifestEntries>

@@ -64,6 +64,9 @@ class Site:
     def install(self, *arguments, cwd=None):
         self.run("-m", "pip", "install", "--no-cache-dir", *arguments, cwd=cwd)
         self.run("-c", RUN_A_MODEL)
+        assert "float32[batch, 64]" in self.run(
+            self.python.with_name("torchlink"), "inspect", "mlp.pt2"
+        )
 
 
 @pytest.fixture
@@ -83,7 +86,10 @@ def test_the_wheel_holds_the_package_and_nothing_else():
         metadata = wheel.read(next(name for name in names if name.endswith("METADATA"))).decode()
     assert {"torchlink/py.typed", "torchlink/_native.pyi"} <= set(names)
     assert any(name.endswith("licenses/LICENSE") for name in names)
-    assert all(re.match(r"torchlink/[^/]+$|torchlink-.*\.dist-info/", name) for name in names)
+    assert all(
+        re.match(r"torchlink/(cli/)?[^/]+$|_torchlink_command.py|torchlink-.*\.dist-info/", name)
+        for name in names
+    )
     assert re.findall("Requires-Dist: (.*)", metadata) == ["torch==2.15.*"]
 
 
