@@ -48,7 +48,7 @@ jobs:
       - if: runner.os == 'Linux'
         run: |
           sudo apt-get update
-          sudo apt-get install -y g++-12 libgtest-dev maven ninja-build
+          sudo apt-get install -y g++-12 libgtest-dev libstb-dev maven ninja-build
           printf 'CC=gcc-12\nCXX=g++-12\n' >> "$GITHUB_ENV"
       - if: runner.os == 'Windows'
         uses: ilammy/msvc-dev-cmd@v1

@@ -6,6 +6,7 @@ add_test(NAME packaging-jvm
   COMMAND "${Python_EXECUTABLE}" -m pytest -q -rs -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}/jvm")
 
 set(environment
+  "HF_HUB_DISABLE_TELEMETRY=1"
   "PYTHONDONTWRITEBYTECODE=1"
   "TORCHLINK_BUILD=${PROJECT_BINARY_DIR}"
   "TORCHLINK_CASES=${TORCHLINK_CASES}"

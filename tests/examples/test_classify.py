@@ -1,58 +1,27 @@
-"""Runs the programs in examples/ as a user would, and compares what they print with PyTorch."""
+"""The three classifiers print what PyTorch and timm compute."""
 
 import os
-import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 import timm
 import torch
 from PIL import Image
+from programs import DEMO, EXAMPLES, java, output_of, run
 from torchvision.transforms import Compose
 from torchvision.transforms.functional import to_tensor
 
-EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
-DEMO = Path(os.environ["TORCHLINK_DEMO"])
 MODEL = DEMO / "resnet18.pt2"
-MLP = Path(os.environ["TORCHLINK_CASES"]) / "basics" / "mlp.pt2"
-JAVA = os.environ["TORCHLINK_JAVA"]
-JARS = os.environ["TORCHLINK_JARS"]
 
 
-def run(*command):
-    return subprocess.run(command, capture_output=True, text=True, timeout=120)
-
-
-def output_of(*command):
-    result = run(*command)
-    assert (result.returncode, result.stderr) == (0, "")
-    return result.stdout
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        [JAVA, "-cp", JARS, EXAMPLES / "QuickStart.java"],
-        [sys.executable, EXAMPLES / "quick_start.py"],
-        [os.environ["TORCHLINK_QUICK_START"]],
-    ],
-    ids=["java", "python", "cpp"],
-)
-def test_quick_start_prints_pytorchs_result(command):
-    expected = torch.export.load(MLP).module()(torch.zeros(1, 64)).item()
-    assert float(output_of(*command, MLP)) == pytest.approx(expected, rel=1e-4)
-
-
-@pytest.fixture(scope="module", params=["java", "python"])
+@pytest.fixture(scope="module", params=["java", "python", "cpp"])
 def classify(request, tmp_path_factory):
     if request.param == "python":
         return [sys.executable, EXAMPLES / "classify.py"]
-    classes = tmp_path_factory.mktemp("classes")
-    javac = Path(JAVA).with_stem("javac")
-    output_of(javac, "-Xlint", "-Werror", "-cp", JARS, "-d", classes, EXAMPLES / "Classify.java")
-    return [JAVA, "-cp", f"{classes}{os.pathsep}{JARS}", "Classify"]
+    if request.param == "java":
+        return java(EXAMPLES / "Classify.java", tmp_path_factory.mktemp("classes"))
+    return [os.environ["TORCHLINK_CLASSIFY"] or pytest.skip("stb is not installed")]
 
 
 @pytest.fixture(scope="module")
@@ -108,7 +77,9 @@ def test_classify_prints_pytorchs_top_five(classify, photographs):
         if file.name == "cat.png":
             assert labels == cat_labels
         # Labels that all but tie may change places.
-        near = pytest.approx([float(percent) for percent, _ in rows], rel=0.01, abs=0.01)
+        # stb's JPEG decoder rounds otherwise than libjpeg, which the other two use.
+        rel = 0.1 if len(classify) == 1 and file.suffix == ".jpg" else 0.01
+        near = pytest.approx([float(percent) for percent, _ in rows], rel=rel, abs=0.01)
         assert list(expected.values())[:5] == near, file.name
         assert [expected.get(label) for label in labels] == near, file.name
     assert not list(lines)
@@ -126,8 +97,3 @@ def test_classify_names_a_bad_file_in_one_line(classify, fault, tmp_path):
     [message] = result.stderr.splitlines()
     assert message.startswith("error: ")
     assert str(bad) in message
-
-
-@pytest.mark.parametrize("name", ["QuickStart.java", "quick_start.py"])
-def test_readme_quotes_the_quick_start(name):
-    assert (EXAMPLES / name).read_text() in (EXAMPLES.parent / "README.md").read_text()
