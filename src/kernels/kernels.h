@@ -173,6 +173,16 @@ struct Pooling {
   Window window;
 };
 
+/// One step of an LSTM. A row of the gates holds the sums for input, forget, cell and output.
+struct Cells {
+  const float* gates;
+  /// Dense rows, which are updated.
+  float* states;
+  float* output;
+  Size outputPitch;
+  Size count;
+};
+
 /// The kernels for one instruction set.
 struct Kernels {
   const char* name;
@@ -196,6 +206,7 @@ struct Kernels {
   void (*normalize)(const Normalization& normalization, Range rows);
   /// Lines are those of the output, numbered across the batch.
   void (*poolMaxima)(const Pooling& pooling, Range lines);
+  void (*updateCells)(const Cells& cells, Range rows);
   /// Ends a product whose dense sums were computed elsewhere, in bfloat16.
   void (*finish)(const Product& product, const std::uint16_t* sums, Range rows);
   /// These two are null if the set has no int8. A row that is not finite gets a step of NaN.

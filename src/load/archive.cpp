@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "core/errors.h"
+#include "core/platform.h"
 
 namespace torchlink {
 namespace {
@@ -27,6 +28,7 @@ class VerifiedInput final : public Input {
 
   std::size_t read(std::uint64_t position, void* to, std::size_t count,
                    const char* what) const override {
+    platform::preferHugePages({static_cast<std::byte*>(to), count});
     count = input_->read(position, to, count, what);
     const auto entry = byOffset_.find(position);
     if (entry != byOffset_.end() && entry->second.size == count) {

@@ -57,8 +57,8 @@ bool optimize(const std::shared_ptr<torch::jit::Graph>& graph, Target target) {
     run({castToBfloat16});
   } else if (bestKernels() != nullptr) {
     run({packConvolutions, packLinears, tieEmbeddings, fuseEpilogues, chainLinears, groupLinears,
-         fuseAttention, replaceAttention, replaceLayerNorms, replaceMaxPools, skipUnusedRows,
-         mergeViews});
+         fuseAttention, replaceAttention, replaceLayerNorms, replaceLstms, replaceMaxPools,
+         skipUnusedRows, mergeViews});
   }
   return hasLayersIn(target.precision, *graph);
 }

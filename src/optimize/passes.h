@@ -46,6 +46,9 @@ void fuseAttention(Rewriter& rewriter);
 void replaceAttention(Rewriter& rewriter);
 void replaceLayerNorms(Rewriter& rewriter);
 
+/// Runs lstm on our kernels, with packed weights.
+void replaceLstms(Rewriter& rewriter);
+
 /// Runs max_pool2d on our kernel, which takes channels-last images and finds no indices.
 void replaceMaxPools(Rewriter& rewriter);
 

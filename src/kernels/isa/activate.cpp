@@ -31,7 +31,9 @@ TORCHLINK_INLINE Vec gelu(Vec x) {
   return x * (x < 0 ? tail : 1 - tail);
 }
 
-TORCHLINK_INLINE Vec hardSigmoid(Vec x) { return atMost(atLeast(x + 3, Vec{}), splat(6)) / 6; }
+TORCHLINK_INLINE Vec hardSigmoid(Vec x) {
+  return atMost(atLeast(x + 3, Vec{}), splat(6)) * (1.0F / 6);
+}
 
 }  // namespace
 
@@ -69,6 +71,22 @@ void activate(const Activation& activation, float* data, Size pitch, Size rows, 
       return each([](Vec x) { return x * hardSigmoid(x); });
     case HardSigmoid:
       return each([](Vec x) { return hardSigmoid(x); });
+  }
+}
+
+void updateCells(const Cells& cells, Range rows) {
+  const Cells c = cells;
+  for (Size row = rows.begin; row < rows.end; ++row) {
+    for (Size i = 0; i < c.count; i += lanes) {
+      const Size count = c.count - i;
+      const auto gate = [&](Size which) {
+        return load(c.gates + (4 * row + which) * c.count + i, count);
+      };
+      float* kept = c.states + row * c.count + i;
+      const Vec state = sigmoid(gate(1)) * load(kept, count) + sigmoid(gate(0)) * tanh(gate(2));
+      store(kept, state, count);
+      store(c.output + row * c.outputPitch + i, sigmoid(gate(3)) * tanh(state), count);
+    }
   }
 }
 

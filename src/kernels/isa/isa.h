@@ -37,6 +37,7 @@ Size attentionScratch(Size keys, Size depth);
 void attend(const Attention& attention, Range queries, float* scratch);
 void normalize(const Normalization& normalization, Range rows);
 void poolMaxima(const Pooling& pooling, Range lines);
+void updateCells(const Cells& cells, Range rows);
 void finish(const Product& product, const std::uint16_t* sums, Range rows);
 void quantizeInputs(const Quantization& quantization, Range rows, RowScale* scales);
 void quantizeWeights(const Quantization& quantization, Range rows, float* steps, float* sums);

@@ -18,6 +18,7 @@ constexpr Kernels tableOf(const char* name, decltype(multiply) multiplication) {
                   .attend = attend,
                   .normalize = normalize,
                   .poolMaxima = poolMaxima,
+                  .updateCells = updateCells,
                   .finish = finish,
                   .quantizeInputs = nullptr,
                   .quantizeWeights = nullptr};
