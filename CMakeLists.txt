@@ -5,7 +5,7 @@ project(Torchlink VERSION 0.1.0 DESCRIPTION "Runs PyTorch models from Java, Pyth
 option(TORCHLINK_JAVA "Build the Java library" OFF)
 option(TORCHLINK_PYTHON "Build the Python package" OFF)
 option(TORCHLINK_TESTS "Build the tests, examples and benchmarks" OFF)
-option(TORCHLINK_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+set(TORCHLINK_SANITIZE "" CACHE STRING "The sanitizers to build with, as for -fsanitize=")
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(Compiler)

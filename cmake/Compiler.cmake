@@ -28,9 +28,9 @@ endif()
 
 if(TORCHLINK_SANITIZE)
   # libtorch hides some of its classes' type information, which the vptr check needs.
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all
+  add_compile_options(-fsanitize=${TORCHLINK_SANITIZE} -fno-sanitize=vptr -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
-  add_link_options(-fsanitize=address,undefined)
+  add_link_options(-fsanitize=${TORCHLINK_SANITIZE})
 endif()
 
 # Compiles each folder of a target's own sources as one unit. libtorch's headers take longer than

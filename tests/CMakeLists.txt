@@ -1,5 +1,6 @@
 add_subdirectory(cases)
 add_subdirectory(cpp)
+add_subdirectory(fuzz)
 if(TORCHLINK_JAVA)
   add_subdirectory(java)
 endif()

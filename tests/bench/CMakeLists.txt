@@ -43,6 +43,7 @@ torchlink_add_benchmark(bench-precision precision)
 torchlink_add_benchmark(bench-serving serving)
 torchlink_add_benchmark(bench-tensors tensors)
 torchlink_add_benchmark(bench-startup startup)
+torchlink_add_benchmark(bench-scaling scaling)
 torchlink_add_benchmark(bench-python python)
 add_dependencies(bench-python cases-minilm)
 

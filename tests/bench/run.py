@@ -12,6 +12,7 @@ from pathlib import Path
 import suite_models
 import suite_precision
 import suite_python
+import suite_scaling
 import suite_serving
 import suite_startup
 import suite_tensors
@@ -27,6 +28,7 @@ SUITES = {
     "tensors": suite_tensors,
     "startup": suite_startup,
     "python": suite_python,
+    "scaling": suite_scaling,
 }
 MORE_PEERS = {"models": ["djl"], "startup": ["djl"], "tensors": ["djl", "javacpp"]}
 

@@ -32,7 +32,7 @@ def snippet(model, *flags):
 
 
 def test_the_java_snippets_compile_and_call_their_models(tmp_path):
-    shapes = "constant_inputs derived_sizes dtypes int_inputs named_fields nested_inputs no_inputs"
+    shapes = "constant_inputs keywords dtypes int_inputs named_fields nested_inputs no_inputs"
     models = [[MLP], [DEMO / "minilm.pt2", "--precision", "int8"], [CASES / "compiled/masked.pt2"]]
     models += [[CASES / f"exports_calls/{name}.pt2"] for name in shapes.split()]
     for index, words in enumerate(models):

@@ -55,6 +55,15 @@ torchlink_add_java_test(processes processes)
 # On demand. The first takes 5 GiB each of memory and disk.
 add_custom_target(java-large-tests COMMAND ${junit_run} --include-tag=large USES_TERMINAL VERBATIM)
 add_custom_target(java-api-listing COMMAND ${java} dev.torchlink.test.ApiListing VERBATIM)
+list(TRANSFORM java REPLACE "^-ea$" "-ea;-Xms128m;-Xmx128m;-XX:+AlwaysPreTouch;-Dseconds=1200" OUTPUT_VARIABLE soak)
+add_custom_target(soak-java COMMAND ${soak} dev.torchlink.test.Stress USES_TERMINAL VERBATIM)
+add_custom_target(exit-trials-java
+  COMMAND ${java} -Drepeats=12 org.junit.platform.console.ConsoleLauncher execute --disable-banner
+          "--select-method=dev.torchlink.test.ProcessTest#exitingWhileThreadsLoadAndRunIsNormal(int)"
+  USES_TERMINAL VERBATIM)
+foreach(target IN ITEMS soak-java exit-trials-java)
+  add_dependencies(${target} java-tests cases-basics cases-serving)
+endforeach()
 add_dependencies(java-large-tests java-tests cases-basics cases-scripts)
 add_dependencies(java-api-listing java-tests)
 

@@ -12,3 +12,16 @@ set(environment
   "TORCHLINK_TEST_OPERATORS=$<TARGET_FILE:shift_operator>")
 set_tests_properties(python-cases python-binding PROPERTIES
   LABELS "unit;python" ENVIRONMENT "${environment}")
+
+# On demand: see docs/trust.md.
+add_custom_target(soak-python
+  COMMAND "${CMAKE_COMMAND}" -E env ${environment} "${Python_EXECUTABLE}" -X faulthandler
+          "${CMAKE_CURRENT_SOURCE_DIR}/stress.py" 1200
+  USES_TERMINAL VERBATIM)
+add_custom_target(exit-trials-python
+  COMMAND "${CMAKE_COMMAND}" -E env ${environment} TORCHLINK_REPEATS=25
+          ${pytest} "${CMAKE_CURRENT_SOURCE_DIR}/process_test.py" -k exit_while_daemon_threads
+  USES_TERMINAL VERBATIM)
+foreach(target IN ITEMS soak-python exit-trials-python)
+  add_dependencies(${target} python-package cases-basics cases-serving)
+endforeach()

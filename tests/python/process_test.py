@@ -1,6 +1,8 @@
 """Exits, forks and owners that are dropped without the GIL. Each trial has its own process."""
 
 import os
+import sys
+from pathlib import Path
 
 import pytest
 from support import run_child
@@ -59,7 +61,13 @@ BUSY = """
 @pytest.mark.parametrize(("delay", "code"), [(0, 0), (0.01, 7), (0.03, 0), (0.07, 3)])
 def test_exit_while_daemon_threads_load_and_run(delay, code):
     ending = f"    time.sleep({delay}); print('done'); sys.exit({code})"
-    assert run_child(BUSY + ending, code=code) == "done"
+    for _ in range(int(os.environ.get("TORCHLINK_REPEATS", "1"))):
+        assert run_child(BUSY + ending, code=code) == "done"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_random_calls_from_many_threads_give_right_results():
+    run_child(f"sys.path.insert(0, {str(Path(__file__).parent)!r}); import stress; stress.main(5)")
 
 
 def test_exit_does_not_wait_for_a_stream_that_never_ends():

@@ -1,6 +1,7 @@
 """What the tests share. It does not import torch."""
 
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -31,6 +32,9 @@ def run_child(script, *, code=0, preamble=PREAMBLE, env=None):
     environment = {**os.environ, **(env or {})}
     done = subprocess.run(command, capture_output=True, text=True, timeout=120, env=environment)
     assert done.returncode == code, done.stdout + done.stderr
+    assert not re.search("Fatal Python error|terminate called|Exception in thread", done.stderr), (
+        done.stderr
+    )
     return done.stdout.strip()
 
 

@@ -78,7 +78,16 @@ class Counts(nn.Module):
         return x + self.calls.add_(1)
 
 
+class Greedy(nn.Module):
+    def forward(self, x):
+        return torch.ones(x[0].item(), 4).sum(0)
+
+
 def make(group):
+    greedy, few = Greedy(), torch.tensor([3])
+    calls = [call(raises("out_of_memory", "allocate"), torch.tensor([2**56])), like(greedy, few)]
+    group.model("greedy", group.export("greedy", greedy, few), calls * 2)
+
     x = torch.randn(3, 4)
     spin = Spin()
     file = group.script("spin", torch.jit.script(spin))

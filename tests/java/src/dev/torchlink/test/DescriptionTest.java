@@ -64,7 +64,6 @@ class DescriptionTest extends Fixture {
   void inspectNeedsNoLeaveForACompiledPackage() throws IOException {
     assertEquals(49665L, Module.inspect(mlpFile()).get("parameters"));
     Map<String, Object> facts = Module.inspect(cases().resolve("compiled/accumulator.pt2"));
-    assertEquals(
-        List.of("AOTInductor", 2L), List.of(facts.get("format"), facts.get("parameters")));
+    assertEquals(List.of("AOTInductor", 2L), List.of(facts.get("format"), facts.get("parameters")));
   }
 }

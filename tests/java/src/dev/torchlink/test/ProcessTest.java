@@ -31,8 +31,16 @@ class ProcessTest {
   @ParameterizedTest
   @ValueSource(ints = {0, 3, 20, 100})
   void exitingWhileThreadsLoadAndRunIsNormal(int milliseconds) throws Exception {
-    run("exit", 7, "-Ddelay=" + milliseconds);
-    run("return", 0, "-Ddelay=" + milliseconds);
+    for (int i = 0; i < Integer.getInteger("repeats", 1); i++) {
+      run("exit", 7, "-Ddelay=" + (milliseconds + i));
+      run("return", 0, "-Ddelay=" + (milliseconds + i));
+    }
+  }
+
+  @Test
+  @EnabledOnOs(OS.LINUX)
+  void randomCallsFromManyThreadsGiveRightResults() throws Exception {
+    run("stress", 0, "-Xms128m", "-Xmx128m", "-XX:+AlwaysPreTouch");
   }
 
   @Test

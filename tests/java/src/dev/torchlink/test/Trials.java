@@ -45,6 +45,7 @@ final class Trials {
       }
       case "return" -> keepBusy();
       case "hook" -> hook();
+      case "stress" -> Stress.main(arguments);
       case "cycles" -> cycles();
       case "threads" -> threads();
       case "forget" -> forget();
@@ -100,7 +101,7 @@ final class Trials {
     Runtime.getRuntime().addShutdownHook(new Thread(call));
   }
 
-  private static long memory(String field) throws IOException {
+  static long memory(String field) throws IOException {
     return Files.readAllLines(Path.of("/proc/self/status")).stream()
         .filter(line -> line.startsWith(field))
         .mapToLong(line -> 1024 * Long.parseLong(line.replaceAll("\\D", "")))
