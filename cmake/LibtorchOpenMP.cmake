@@ -25,7 +25,12 @@ elseif(MSVC AND EXISTS "${torch_lib}/libiomp5md.dll")
   target_link_libraries(torchlink_libtorch INTERFACE "${stem}.lib")
 else()
   find_package(OpenMP REQUIRED COMPONENTS CXX)
-  if(gnu_runtime)
+  # The fuzzers need Clang, and run nothing in parallel.
+  if(gnu_runtime AND NOT TORCHLINK_SANITIZE MATCHES "fuzzer")
+    if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+      message(FATAL_ERROR "This libtorch brings GNU OpenMP, for which only GCC compiles parallel loops. "
+                          "Set CXX to g++ 12 or later.")
+    endif()
     target_compile_options(torchlink_libtorch INTERFACE ${OpenMP_CXX_FLAGS})
     target_link_libraries(torchlink_libtorch INTERFACE ${gnu_runtime})
   else()

@@ -35,6 +35,7 @@ public final class ScoringService {
 
   private final Path file;
   private volatile Module model;
+  private volatile List<double[]> lastScored;
 
   private ScoringService(Path file) throws IOException {
     this.file = file;
@@ -108,9 +109,13 @@ public final class ScoringService {
 
   @SuppressWarnings("try") // The scope closes the tensors without being named again.
   private String score(List<double[]> rows) {
+    if (rows.isEmpty()) {
+      throw new IllegalArgumentException("expected lines of comma-separated numbers, got none");
+    }
     try (Scope scope = Scope.open()) {
       Tensor input = Tensor.from(rows);
       float[] scores = withModel(each -> each.forward(input)).toFloatArray();
+      lastScored = rows;
       int width = scores.length / rows.size();
       StringBuilder text = new StringBuilder();
       for (int i = 0; i < scores.length; i++) {
@@ -134,11 +139,21 @@ public final class ScoringService {
     }
   }
 
+  @SuppressWarnings("try")
   private synchronized Reply reload() {
     try {
-      Module old = model;
-      model = Module.load(file, OPTIONS);
-      old.close();
+      Module spare = Module.load(file, OPTIONS);
+      try (Scope scope = Scope.open()) {
+        // The new model must take what the old one did.
+        if (lastScored != null) {
+          spare.forward(Tensor.from(lastScored));
+        }
+        Module old = model;
+        model = spare;
+        spare = old;
+      } finally {
+        spare.close();
+      }
       return new Reply(200, model.toString());
     } catch (IOException | TorchException | IllegalArgumentException e) {
       return new Reply(500, "the old model stays: " + e.getMessage());

@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import os
 import threading
+import traceback
 from collections.abc import Generator
 from typing import Any
 
@@ -48,7 +49,10 @@ class _Settler:
 
     def run(self) -> None:
         while True:
-            self.settle(self.mailbox.wait())
+            try:
+                self.settle(self.mailbox.wait())
+            except BaseException:  # A callback's SystemExit must not strand the other futures.
+                traceback.print_exc()
 
     def settle(self, ticket: int) -> None:
         future = self.pending.pop(ticket, None) or Future()  # A signal's handler raised in start.

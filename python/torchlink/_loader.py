@@ -61,4 +61,10 @@ def _open_libtorch(folder: Path) -> None:
         name = "libtorch_cpu.dylib"
     else:
         name = "libtorch_cpu.so"
-    ctypes.CDLL(str(folder / name))
+    try:
+        ctypes.CDLL(str(folder / name))
+    except OSError as error:
+        # glibc reports such a library as missing.
+        if (folder / name).exists() and str(error).startswith(f"{folder / name}: cannot open"):
+            raise OSError(f"{folder / name} is for another processor, or cannot be read") from None
+        raise

@@ -47,6 +47,16 @@ def load(source: _ModelSource, /, **options: object) -> Module:
 
     The source is a path, the file's bytes, or a binary stream, which is read to its end and left
     open. A model that came from bytes or a stream keeps them, to be pickled.
+
+    device="cpu"             or a GPU such as "cuda:0"
+    threads=0                the most for one call; 0 for all cores
+    optimize=True            rewrite the graph for speed
+    precision="float32"      or "int8" or "bfloat16", for the large layers
+    allow_native_code=False  trust a compiled package
+    max_batch=1              join concurrent calls, up to this many rows
+    padding=None             a pad value for each input's name, to batch unequal lengths
+    max_queue=1024           the most calls that may wait
+    timeout=0                the seconds that a call may take; 0 for no limit
     """
     kept: File | bytes
     if isinstance(source, str | os.PathLike):
@@ -127,6 +137,8 @@ def compare(self: Module, reference: Module, /, *args: object, **kwargs: object)
 def inspect(path: _Path, /, **options: object) -> dict[str, Any]:
     """Describes a model file, and what `load` would make of it with these options.
 
-    It never loads a compiled package's code.
+    The keys are format, bytes, parameters, precision, extra_files and methods. Each method has
+    signature, inputs, output, ranges, and the counts of its operators as saved (operators) and as
+    they would run (optimized). It never loads a compiled package's code.
     """
     return torchlink.Module._inspect(path, options)

@@ -76,7 +76,9 @@ class Name(enum.StrEnum):
 
 
 def enum_of(name: str, members: list[str]) -> object:
-    return Name(name, members, module="torchlink")  # type: ignore[call-arg]
+    kind = Name(name, members, module="torchlink")  # type: ignore[call-arg]
+    kind.__doc__ = f"One of {', '.join(members)}. Each equals its own name."
+    return kind
 
 
 def name_of(kind: object) -> str | None:

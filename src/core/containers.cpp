@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <string>
 
+#include "core/text.h"
+
 namespace torchlink {
 
 Value withItems(const Value& like, std::vector<Value> items) {
@@ -19,6 +21,16 @@ Value withItems(const Value& like, std::vector<Value> items) {
     default:
       return Value::tuple(std::move(items));
   }
+}
+
+Value dictOf(const Fields& fields) {
+  std::vector<Value> keys;
+  std::vector<Value> items;
+  for (const auto& [key, item] : fields) {
+    keys.emplace_back(readable(key));
+    items.push_back(item);
+  }
+  return Value::dict(std::move(keys), std::move(items));
 }
 
 Value deepCopy(const Value& value) {

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "core/aten.h"
+#include "core/containers.h"
 #include "core/elements.h"
 #include "core/errors.h"
 #include "core/numbers.h"
@@ -65,11 +66,6 @@ Tensor filled(std::string_view operation, const Sizes& shape, const Value& numbe
 }
 
 constexpr std::string_view fromName = "tensor from values";
-
-bool isSequence(const Value& value) {
-  const ValueKind kind = value.kind();
-  return kind == ValueKind::List || kind == ValueKind::Tuple || kind == ValueKind::NamedTuple;
-}
 
 /// Returns the shape that nested lists have if they are all like the first at their depth.
 Shape leadingShape(const Value& data) {

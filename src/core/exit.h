@@ -6,6 +6,7 @@ namespace torchlink {
 ///
 /// When the process exits, threads that come later stop here for good. Those already inside get a
 /// moment to leave; if one is still there, the process ends without the remaining destructors.
+/// That takes the exit code, which only glibc tells: elsewhere the exit waits for them.
 class InsideLibtorch {
  public:
   InsideLibtorch() noexcept;

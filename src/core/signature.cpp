@@ -6,6 +6,7 @@
 #include "core/access.h"
 #include "core/containers.h"
 #include "core/signature_data.h"
+#include "core/text.h"
 
 namespace torchlink {
 namespace {
@@ -22,13 +23,13 @@ std::vector<Slot> slotsOf(const std::vector<Slot::Data>& items) {
 // Prints "x: float32[batch, 64]", "tuple(Tensor, int)" or "steps: int = 3".
 void print(std::ostream& out, const Slot::Data& slot) {
   if (!slot.name.empty()) {
-    out << slot.name << ": ";
+    out << printable(slot.name) << ": ";
   }
   out << (slot.dtype ? info(*slot.dtype).name : slot.type);
   if (slot.shape) {
     out << '[';
     for (const char* separator = ""; const std::string& size : slot.sizeNames) {
-      out << std::exchange(separator, ", ") << size;
+      out << std::exchange(separator, ", ") << printable(size);
     }
     out << ']';
   }
@@ -46,6 +47,7 @@ void print(std::ostream& out, const Slot::Data& slot) {
 }  // namespace
 
 std::string Slot::name() const { return data_->name; }
+Value Slot::key() const { return data_->key; }
 std::string Slot::type() const { return data_->type; }
 std::optional<DType> Slot::dtype() const { return data_->dtype; }
 std::optional<Shape> Slot::shape() const { return data_->shape; }
@@ -80,7 +82,7 @@ std::string Signature::toString() const {
   }
   print(out << "output ", data_->output);
   for (const Data::Range& range : data_->ranges) {
-    out << "\nwhere  " << range.least << " <= " << range.name;
+    out << "\nwhere  " << range.least << " <= " << printable(range.name);
     if (range.greatest) {
       out << " <= " << *range.greatest;
     }

@@ -18,6 +18,7 @@ struct Slot::Data {
   std::vector<Data> items = {};
   /// The default of an argument, or the only value that it may have.
   std::optional<Value> value = std::nullopt;
+  Value key = {};
 };
 
 struct Signature::Data {

@@ -216,6 +216,11 @@ std::string readable(std::string_view text) {
   return validUtf8(text) == text.size() ? std::string(text) : quote(text);
 }
 
+std::string printable(std::string_view name) {
+  const auto isControl = [](char c) { return static_cast<std::uint8_t>(c) < ' '; };
+  return std::ranges::any_of(name, isControl) ? quote(name) : readable(name);
+}
+
 std::string Tensor::toString() const { return tensorText(*this, false); }
 
 std::string Value::toString() const {

@@ -20,4 +20,7 @@ std::string textOf(const Path& path);
 /// Returns text as it is if that is UTF-8, and else with the stray bytes escaped, in quotes.
 std::string readable(std::string_view text);
 
+/// Returns a name as it is, or quoted if it has control characters, which could forge a line.
+std::string printable(std::string_view name);
+
 }  // namespace torchlink

@@ -56,7 +56,12 @@ Archive::Archive(std::shared_ptr<Input> input, const std::vector<ZipEntry>& entr
     }
     records_.push_back(entry.name.substr(top.size()));
     if (entry.compressed) {
-      verify(entry, storage(records_.back()).data());
+      const c10::Storage content = storage(records_.back());
+      // libtorch finds a record by its name in any case, and so may find another.
+      if (content.nbytes() != entry.size) {
+        fail(ErrorKind::Model, "the file is damaged: it has two records named '", entry.name, "'");
+      }
+      verify(entry, content.data());
     }
   }
 }

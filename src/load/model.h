@@ -3,6 +3,7 @@
 // What every reader gives, whatever the file's format.
 
 #include <ATen/core/ivalue.h>
+#include <c10/core/Device.h>
 
 #include <functional>
 #include <map>
@@ -50,6 +51,15 @@ class Convention {
   /// Returns the dimensions of the tensor at an input, from the outermost in memory to the
   /// innermost, as the graph expects them. Empty means row-major.
   virtual std::span<const std::int64_t> dimOrder(std::size_t /*input*/) const { return {}; }
+};
+
+struct LoadSettings {
+  c10::Device device = c10::kCPU;
+  /// Whether to turn the weights that never change into constants of the graphs.
+  bool freeze = true;
+  bool allowNativeCode = false;
+  /// If false, a compiled package is only described: its methods have no code.
+  bool runnable = true;
 };
 
 struct Method {

@@ -64,6 +64,8 @@ void widen(std::string_view extra, std::initializer_list<std::uint64_t*> numbers
 std::vector<ZipEntry> listZip(const Input& input) {
   const std::string directory = readDirectory(input);
   std::vector<ZipEntry> entries;
+  std::uint64_t allStored = 0;
+  std::uint64_t allUnpacked = 0;
   for (std::string_view rest = directory; !rest.empty();) {
     if (!rest.starts_with("PK\1\2")) {
       damaged();
@@ -80,6 +82,17 @@ std::vector<ZipEntry> listZip(const Input& input) {
     if (!header.starts_with("PK\3\4") || storedSize > input.size() ||
         (compressed ? size / 1032 > storedSize : size != storedSize)) {
       damaged();
+    }
+    // Records that overlap could fill any amount of memory.
+    allStored += storedSize;
+    if (allStored > input.size()) {
+      damaged();
+    }
+    allUnpacked += size;
+    if (allUnpacked > 100 * input.size() + (std::uint64_t{64} << 20U)) {
+      fail(ErrorKind::Model,
+           "the file unpacks to over 100 times its size; store it without compression, as PyTorch "
+           "does");
     }
     entries.push_back({
         .name = std::string(name),

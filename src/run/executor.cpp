@@ -3,12 +3,10 @@
 #include <ATen/MemoryOverlap.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/empty_permuted.h>
-#include <torch/csrc/jit/ir/constants.h>
 
 #include <algorithm>
 
 #include "core/aten.h"
-#include "core/nodes.h"
 #include "load/writes.h"
 #include "run/interpreter.h"
 #include "run/streams.h"
@@ -45,7 +43,7 @@ Executor::Executor(Method method, const std::shared_ptr<Runtime>& runtime)
     : name_(std::move(method.name)),
       convention_(std::move(method.convention)),
       runtime_(runtime),
-      state_(std::move(method.state)) {
+      state_(method.state) {
   if (!method.graph) {
     program_ = [compiled = std::move(method.compiled),
                 name = c10::Symbol::fromQualString("compiled::program")](Stack& stack) {
@@ -61,20 +59,11 @@ Executor::Executor(Method method, const std::shared_ptr<Runtime>& runtime)
   runtime->stateful |= std::find(written.begin(), firstInput, true) != firstInput;
   writesInput_.assign(firstInput, written.end());
 
-  const auto own = [this](const c10::IValue& value) {
-    forEachTensor(value, [this](const at::Tensor& tensor) {
-      if (tensor.has_storage()) {
-        ownStorages_.insert(tensor.storage().unsafeGetStorageImpl());
-      }
-    });
-  };
-  std::ranges::for_each(state_, own);
-  forEachNode(*method.graph->block(), [&](torch::jit::Node& node) {
-    if (node.kind() == c10::prim::Constant) {
-      own(torch::jit::toIValue(node.output()).value_or(c10::IValue()));
+  forEachOwnTensor(method, [this](const at::Tensor& tensor) {
+    if (tensor.has_storage()) {
+      ownStorages_.insert(tensor.storage().unsafeGetStorageImpl());
     }
   });
-
   program_ = interpreterFor(method.graph);
 }
 

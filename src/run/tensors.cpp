@@ -1,10 +1,12 @@
 #include "run/tensors.h"
 
 #include <ATen/core/jit_type.h>
+#include <torch/csrc/jit/ir/constants.h>
 
 #include <algorithm>
 
 #include "core/errors.h"
+#include "core/nodes.h"
 #include "torchlink/value.h"
 
 namespace torchlink {
@@ -61,6 +63,19 @@ void forEachTensor(const IValue& value, c10::function_ref<void(const at::Tensor&
     visit(tensor);
     return tensor;
   });
+}
+
+void forEachOwnTensor(const Method& method, c10::function_ref<void(const at::Tensor&)> visit) {
+  for (const IValue& state : method.state) {
+    forEachTensor(state, visit);
+  }
+  if (method.graph) {
+    forEachNode(*method.graph->block(), [&](torch::jit::Node& node) {
+      if (node.kind() == c10::prim::Constant) {
+        forEachTensor(torch::jit::toIValue(node.output()).value_or(IValue()), visit);
+      }
+    });
+  }
 }
 
 void replaceTensors(IValue& value, c10::function_ref<at::Tensor(at::Tensor)> replace) {

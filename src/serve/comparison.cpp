@@ -62,9 +62,13 @@ Distance distanceOf(const at::Tensor& result, const at::Tensor& reference) {
     return {};
   }
   const auto largest = (a - b).abs().max().item<double>();
-  const double lengths = a.norm().item<double>() * b.norm().item<double>();
+  // In a shorter row, the cosine would swing with the sign of a number near zero.
+  const bool byRow = result.dim() > 1 && a.numel() / result.size(0) >= 8;
+  a = a.view({byRow ? result.size(0) : 1, -1});
+  b = b.view_as(a);
+  const at::Tensor cosines = ((a * b).sum(1) / a.norm(2, 1) / b.norm(2, 1)).nan_to_num(0, 0, 0);
   return {largest, largest / b.abs().max().item<double>(),
-          lengths > 0 ? std::clamp(a.dot(b).item<double>() / lengths, -1.0, 1.0) : 0};
+          cosines.masked_fill(a.eq(b).all(1), 1).min().clamp(-1, 1).item<double>()};
 }
 
 Distance distanceOf(const Value& result, const Value& reference) {
@@ -140,7 +144,7 @@ std::string Comparison::toString() const {
     out << '\n'
         << std::scientific << std::setprecision(2) << std::setw(13) << largest << std::setw(11)
         << relative << std::fixed << std::setprecision(6) << std::setw(11) << cosine << "  "
-        << name;
+        << printable(name);
   }
   return out.str();
 }

@@ -1,38 +1,20 @@
-// Module::inspect and Torchlink::environment: what a user looks at when something is off.
-
-#include <ATen/cpu/Utils.h>
-#include <torch/csrc/jit/ir/constants.h>
+// Module::inspect.
 
 #include <map>
 #include <set>
 
+#include "core/containers.h"
 #include "core/devices.h"
 #include "core/nodes.h"
 #include "core/options.h"
-#include "core/platform.h"
 #include "core/text.h"
 #include "core/threads.h"
-#include "optimize/optimize.h"
-#include "optimize/steps/step.h"
 #include "run/tensors.h"
 #include "serve/prepare.h"
 #include "torchlink/module.h"
-#include "torchlink/runtime.h"
 
 namespace torchlink {
 namespace {
-
-using Fields = std::vector<std::pair<std::string, Value>>;
-
-Value dictOf(const Fields& fields) {
-  std::vector<Value> keys;
-  std::vector<Value> items;
-  for (const auto& [key, item] : fields) {
-    keys.emplace_back(readable(key));
-    items.push_back(item);
-  }
-  return Value::dict(std::move(keys), std::move(items));
-}
 
 template <class Items, class Convert>
 Value listOf(const Items& items, Convert convert) {
@@ -45,6 +27,7 @@ Value describeSlot(const Slot& slot) {
   const std::optional<DType> dtype = slot.dtype();
   const std::optional<Shape> shape = slot.shape();
   return dictOf({{"name", slot.name()},
+                 {"key", slot.key()},
                  {"type", slot.type()},
                  {"dtype", dtype ? Value(std::string(info(*dtype).name)) : Value()},
                  {"shape", shape ? listOf(*shape, std::identity()) : Value()},
@@ -68,27 +51,20 @@ Value countOperators(const Method& method) {
   return dictOf(fields);
 }
 
-/// Counts the numbers in weights, buffers and constants. Tied tensors count once.
+/// Counts the numbers in weights, buffers and constants. Tied tensors count once, and scalars not
+/// at all.
 std::int64_t countParameters(const Model& model) {
   std::int64_t count = 0;
   std::set<const void*> seen;
   const auto note = [&](const at::Tensor& tensor) {
-    if (tensor.has_storage() && seen.insert(tensor.storage().unsafeGetStorageImpl()).second) {
+    if (tensor.dim() > 0 && tensor.has_storage() &&
+        seen.insert(tensor.storage().unsafeGetStorageImpl()).second) {
       count += static_cast<std::int64_t>(tensor.storage().nbytes() / tensor.itemsize());
     }
   };
   for (const Method& method : model.methods) {
     count += method.compiledParameters;
-    for (const c10::IValue& state : method.state) {
-      forEachTensor(state, note);
-    }
-    if (method.graph) {
-      forEachNode(*method.graph->block(), [&](torch::jit::Node& node) {
-        if (node.kind() == c10::prim::Constant) {
-          forEachTensor(torch::jit::toIValue(node.output()).value_or(c10::IValue()), note);
-        }
-      });
-    }
+    forEachOwnTensor(method, note);
   }
   return count;
 }
@@ -122,32 +98,6 @@ Value inspectModel(const std::shared_ptr<Input>& input, const Options& options) 
                  {"methods", dictOf(methods)}});
 }
 
-Value describeEnvironment() {
-  auto capabilities = at::cpu::get_cpu_capabilities();
-  std::set<std::string> features;
-  for (const auto& [name, value] : capabilities) {
-    if (value == true) {
-      features.insert(name);
-    }
-  }
-  std::string precisions = "float32";
-  for (const Precision precision : {Precision::Bfloat16, Precision::Int8}) {
-    precisions += gainsBy({true, precision}) ? c10::str(", ", nameOf(precision)) : "";
-  }
-  const c10::IValue name = capabilities["cpu_name"];
-  const kernels::Kernels* kernels = optimizer::bestKernels();
-  return dictOf({{"torchlink", Torchlink::version()},
-                 {"torchlink library", readable(textOf(platform::ownLibrary()))},
-                 {"libtorch", Torchlink::torchVersion()},
-                 {"libtorch library", readable(textOf(platform::torchLibrary("torch_cpu")))},
-                 {"processor", name.isString() ? readable(name.toStringRef()) : "unknown"},
-                 {"features", c10::Join(" ", features)},
-                 {"kernels", kernels != nullptr ? kernels->name : "libtorch's"},
-                 {"cpu precisions", precisions},
-                 {"threads", std::to_string(availableThreads())},
-                 {"devices", c10::Join(", ", Torchlink::devices())}});
-}
-
 }  // namespace
 
 Value Module::inspect(const Path& path, const Options& options) {
@@ -161,10 +111,6 @@ Value Module::inspect(const Path& path, const Options& options) {
     rethrowNamed(operation, ErrorKind::Model);
   }
   return description;
-}
-
-Value Torchlink::environment() {
-  return guarded("environment", ErrorKind::Model, {}, describeEnvironment);
 }
 
 }  // namespace torchlink

@@ -21,6 +21,9 @@ std::int64_t lengthOf(const Rows& rows) {
 // Sharing a run saves about what this many positions cost, so more padding than that is a loss.
 constexpr std::int64_t paddingWorthACall = 8;
 
+// A batch is chosen from the oldest calls, or draining a long queue would take quadratic time.
+constexpr std::ptrdiff_t mostCandidates = 1024;
+
 }  // namespace
 
 Server::Server(std::vector<Executor> methods, bool stateful, const Options& options)
@@ -175,7 +178,12 @@ Server::Requests Server::takeNext(Traffic& traffic) const {
   }
   // NOLINTBEGIN(bugprone-unchecked-optional-access): every candidate has rows.
   Requests candidates;
-  std::ranges::copy_if(traffic.queue, std::back_inserter(candidates), [&](const auto& request) {
+  const std::ranges::subrange oldest(
+      traffic.queue.begin(),
+      traffic.queue.begin() +
+          std::min<std::ptrdiff_t>(std::ssize(traffic.queue),
+                                   std::max<std::ptrdiff_t>(mostCandidates, options_.maxBatch)));
+  std::ranges::copy_if(oldest, std::back_inserter(candidates), [&](const auto& request) {
     return request->rows && request->rows->key == first->key && !request->isDone();
   });
   std::ranges::stable_sort(candidates, {}, [&](const auto& request) {
@@ -197,7 +205,8 @@ Server::Requests Server::takeNext(Traffic& traffic) const {
     }
   }
   // NOLINTEND(bugprone-unchecked-optional-access)
-  std::erase_if(traffic.queue, [](const auto& request) { return request->taken; });
+  const auto gone = std::ranges::remove_if(oldest, &Request::taken);
+  traffic.queue.erase(gone.begin(), gone.end());
   return batch;
 }
 

@@ -73,7 +73,6 @@ JNIEnv* envOf(JavaVM* vm) noexcept {
 
 const Ids& ids() noexcept { return loaded().ids; }
 
-// These may alternate: a later class loader can be given the same file, statics and all.
 extern "C" JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM* vm, void* /*reserved*/) {
   try {
     loaded().ids = lookUp(envOf(vm));

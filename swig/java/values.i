@@ -59,6 +59,7 @@
 %plain("List<Object>", keys)
 %plain("Map<String, String>", environment)
 %plain("Map<String, Object>", inspect)
+%plain("Object", key)
 %plain("Object", value)
 %plain("Map<String, Object>", sampleInputs)
 

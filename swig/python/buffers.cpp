@@ -161,9 +161,7 @@ int getBuffer(PyObject* self, Py_buffer* view, int flags) {
     view->strides = numbers.data() + shape.size();
     requireOrder(*view, flags);
     if ((flags & PyBUF_FORMAT) != 0) {
-      // Where a long has 64 bits, NumPy's int64 is that, and long long is another type.
-      const bool isLong = row.dtype == DType::Int64 && sizeof(long) == 8;
-      view->format = const_cast<char*>(isLong ? "l" : row.bufferFormat);
+      view->format = const_cast<char*>(row.bufferFormat);
     }
     if ((flags & PyBUF_STRIDES) != PyBUF_STRIDES) {
       view->strides = nullptr;

@@ -49,6 +49,21 @@ void completeType(const Ref& module, const Ref& methods, const char* name) {
   PyType_Modified(type);
 }
 
+// The base of our types, which no other module shares, offers ways to change who owns an object.
+void sealBase(const Ref& module) {
+  PyTypeObject* base = reinterpret_cast<PyTypeObject*>(attribute(module, "Tensor").get())->tp_base;
+  for (const char* name : {"acquire", "append", "disown", "next", "own"}) {
+    checked(PyDict_DelItemString(base->tp_dict, name));
+  }
+  for (const auto& [name, text] : {std::pair("__name__", "_Native"),
+                                   {"__qualname__", "_Native"},
+                                   {"__module__", "torchlink"},
+                                   {"__doc__", "An object of Torchlink's."}}) {
+    checked(PyObject_SetAttrString(reinterpret_cast<PyObject*>(base), name,
+                                   toPython(std::string(text)).get()));
+  }
+}
+
 }  // namespace
 
 const Package& package() { return found; }
@@ -73,6 +88,7 @@ void completeModule(PyObject* borrowed) {
   }
   found.formats = addEnum(module, values, "MemoryFormat", names);
 
+  sealBase(module);
   const Ref methods(PyImport_ImportModule("torchlink._methods"));
   for (const char* name : {"Tensor", "Module", "Signature", "Slot", "Stats", "Profile",
                            "Comparison", "Mailbox", "TensorFiles", "Torchlink"}) {

@@ -12,6 +12,7 @@
 %property(Signature::output)
 %property(Signature::ranges)
 %property(Slot::name)
+%property(Slot::key)
 %property(Slot::type)
 %property(Slot::dtype)
 %property(Slot::shape)

@@ -93,6 +93,9 @@ def test_a_swap_fails_no_request_and_a_bad_file_changes_nothing(command, tmp_pat
                 shutil.copy(files[turn % 2], served)
                 assert ask("/reload")[0] == 200
                 assert scores(ask("/score", BODY)) == expected[turn % 2]
+            narrow = torch.export.export(torch.nn.Linear(3, 1), (ROWS[:, :3],), dynamic_shapes=rows)
+            torch.export.save(narrow, served)
+            assert "expected [batch, 3]" in ask("/reload")[1]
             served.write_text("not a model")
             assert ask("/reload")[0] == 500
             assert scores(ask("/score", BODY)) == expected[1]

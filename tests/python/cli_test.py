@@ -97,13 +97,14 @@ def test_run_takes_inputs_in_every_form(masked, tmp_path):
     for inputs in [
         ["values.npy", "day=1/mask.npy"],
         ["both.safetensors"],
-        ["both.JSON"],
+        ["--threads", "1", "both.JSON"],
+        ["values=both.JSON", "--no-optimize", "mask=both.JSON"],
         ["values=both.safetensors", "mask=mask.json"],
         ["mask=[[1, 0]]", "values=values.npy"],
     ]:
         assert cli_json("run", MASKED, *inputs) == {"kept": [[1.5, 0]], "total": [1.5]}
     assert f"total =\n{masked(values, mask)['total']!r}\n" in cli("run", MASKED, "both.JSON")
-    assert cli_json("run", MASKED, "values=[[NaN]]", "mask=[[1]]")["total"] == ["NaN"]
+    assert cli_json("run", MASKED, 'values=[["NaN"]]', "mask=[[1]]")["total"] == ["NaN"]
 
 
 @pytest.mark.parametrize("model", [MLP, MLP.with_suffix(".pt")])
@@ -119,13 +120,42 @@ def test_json_as_people_save_it_gives_the_same_result(model, mlp, tmp_path):
         assert cli_json("run", model, "x.json") == mlp(ROW).tolist()
 
 
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_whole_numbers_for_torchscript_are_settled_or_refused():
+    import torch
+
+    class Mixed(torch.nn.Module):
+        def forward(self, ids: torch.Tensor, more: list[torch.Tensor]):
+            return torch.embedding(torch.eye(2), ids) @ more[0]
+
+        @torch.jit.export
+        def half(self, x: torch.Tensor):
+            return torch.full_like(x, 0.5) + x
+
+    torch.jit.script(Mixed()).save("model.pt")
+    assert cli_json("run", "model.pt", "ids=[1]", "more=[[3, 4]]") == [4]
+    assert cli_json("run", "model.pt", "--method", "half", "x=[1.0]") == [1.5]
+    assert "depends on a dtype" in cli("run", "model.pt", "--method", "half", "x=[1]", code=2)
+
+
+def test_run_restores_integer_keys_and_fills_in_constants():
+    file = CASES / "exports_calls/nested_inputs.pt2"
+    inputs = 'batch={"a": [1], "more": [[2], {"7": [3]}]}', "pair=[[4], [5]]", "empty=[]"
+    expected = torchlink.Module.load(file)(
+        {"a": [1], "more": [[2], {7: [3]}]}, [[4], [5]], None, []
+    )
+    assert cli_json("run", file, *inputs)["z"] == expected["z"].tolist()
+
+
 def test_run_saves_in_each_format(mlp, tmp_path):
     assert cli("run", MLP, f"x={ROW}", "-o", "out.npy") == ""
     assert np.load("out.npy").tolist() == mlp(ROW).tolist()
     inputs = "values=[[3]]", "mask=[[1]]"
     cli("run", MASKED, *inputs, "-o", "out.safetensors")
     assert torchlink.load_safetensors("out.safetensors")["total"].tolist() == [3]
+    (tmp_path / "out.json").touch(0o600)
     cli("run", MASKED, *inputs, "-o", "out.json")
+    assert os.name == "nt" or (tmp_path / "out.json").stat().st_mode & 0o777 == 0o600
     assert json.loads((tmp_path / "out.json").read_text()) == {"kept": [[3]], "total": [3]}
     assert "use .safetensors" in cli("run", MASKED, *inputs, "-o", "out.npy", code=2)
     assert np.load("out.npy").tolist() == mlp(ROW).tolist()
@@ -146,13 +176,17 @@ def test_run_saves_in_each_format(mlp, tmp_path):
         (["run", MLP, "x=" + "[" * 5000], "as JSON"),
         (["run", MLP, "rows.csv"], "does not end in .npy"),
         (["run", MLP, "absent.json"], "absent.json"),
-        (["run", MLP.with_suffix(".pt"), "x=[[1]]"], "tried as int64 and as float32"),
+        (["run", MLP.with_suffix(".pt"), "x=[[1]]"], "could be int64 or float32"),
         (["bench", MLP, "--size", "seq=3"], "no dynamic size 'seq'"),
         (["bench", MLP, "--size", "8"], "NAME=NUMBER"),
         (["bench", MLP, "--callers", "0"], "1 to 1024"),
         (["bench", MLP, "x=[[1]]"], "expected [batch, 64]"),
         (["bench", MLP.with_suffix(".pt")], "give real inputs"),
         (["verify", MLP, "--no-optimize"], "nothing to compare"),
+        (["verify", MLP, "--precision", "int8"], "cannot check int8"),
+        (["run", MLP, "x=~absent/x.npy"], "~absent"),
+        (["run", MLP, f"x={ROW}", "-o", "absent/out.json"], "'absent/out.json'"),
+        (["run", MLP, "--fast"], "unrecognized arguments: --fast"),
     ],
 )
 def test_an_error_is_one_line_that_names_the_cause(words, cause):

@@ -73,8 +73,23 @@ TRIALS = {
         torchlink.Module.load(export_with(lambda _: b"[" * 10**7))
     guarded(b"(" * 20 + b"1 < 2" + b")" * 20)(np.ones((1, 64), np.float32))
     for code in b"(" * 10**6, b"-" * 10**6 + b"1", b"not " * 10**6 + b"1":
-        with pytest.raises(torchlink.Error, match="deep"):
+        with pytest.raises(torchlink.Error, match="100 levels"):
             guarded(code)
+    with pytest.raises(torchlink.Error, match="guard .* expected a number"):
+        guarded(b"0. < 1")
+    """,
+    "archives": """
+    def load_with(*records):
+        with zipfile.ZipFile(export_with(bytes), "a", zipfile.ZIP_DEFLATED) as file:
+            for name, megabytes in records:
+                with file.open(f"mlp/extra/{name}", "w") as record:
+                    for _ in range(megabytes):
+                        record.write(bytes(2**20))
+        torchlink.Module.load("model.pt2")
+    with pytest.raises(torchlink.Error, match="two records"):
+        load_with(("a", 0), ("A", 32))
+    with pytest.raises(torchlink.Error, match="100 times"):
+        load_with(("a", 300))
     """,
     "queue": """
     spin = torchlink.Module.load(CASES / "serving/spin.pt")

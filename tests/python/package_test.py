@@ -1,8 +1,11 @@
 """The loader, and the type stubs against the module."""
 
 import ast
+import importlib.util
 import inspect
+import pydoc
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -56,6 +59,56 @@ def test_a_torch_without_its_library(tmp_path):
     message = import_error(fake_torch(tmp_path, torchlink.torch_version()))
     assert str(tmp_path / "torch") in message
     assert "torch_cpu" in message
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="edits an ELF file")
+def test_a_missing_dependency_and_another_processor(tmp_path):
+    real = Path(importlib.util.find_spec("torch").origin).parent / "lib/libtorch_cpu.so"
+    library = fake_torch(tmp_path, torchlink.torch_version()) / "torch/lib" / real.name
+    library.symlink_to(real)
+    assert ": lib" in import_error(tmp_path)
+    library.unlink()
+    with real.open("rb") as file:
+        header = file.read(4096)
+    library.write_bytes(header[:18] + bytes([183 if header[18] == 62 else 62, 0]) + header[20:])
+    assert f"{library} is for another processor" in import_error(tmp_path)
+
+
+def test_spaces_and_accents_in_the_path_and_no_home(tmp_path):
+    folder = tmp_path / "Zoë's modèles 模型"
+    shutil.copytree(PACKAGE, folder / "torchlink")
+    script = """
+    assert "模型" in torchlink.__file__
+    torchlink.Module.load(CASES / "basics/mlp.pt2")(torchlink.ones((1, 64)))
+    """
+    run_child(script, env={"PYTHONPATH": str(folder), "HOME": str(tmp_path / "absent")})
+    assert not (tmp_path / "absent").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs namespaces")
+def test_it_works_with_no_network_and_follows_a_cpu_quota():
+    unshare = ["unshare", "--map-root-user", "--mount", "--net"]
+    if subprocess.run([*unshare, "true"]).returncode != 0:
+        pytest.skip("this system does not let a user make namespaces")
+    quota = "mount -t tmpfs none /sys/fs/cgroup && echo 50000 100000 > /sys/fs/cgroup/cpu.max"
+    command = [
+        *unshare,
+        "sh",
+        "-c",
+        quota + ' && exec "$@"',
+        "sh",
+        sys.executable,
+        "-m",
+        "torchlink",
+    ]
+    assert re.search(r"(?m)^threads +1$", subprocess.check_output([*command, "doctor"], text=True))
+    subprocess.run([*command, "verify", CASES / "basics/mlp.pt2"], check=True)
+
+
+def test_help_has_no_names_from_cpp_or_swig():
+    text = pydoc.render_doc(torchlink, renderer=pydoc.plaintext)
+    assert "precision=" in text
+    assert re.findall(r"(?i:\w*swig\w*)|\w+::\w+|\b[a-z]+[A-Z][a-z]\w*|disown", text) == []
 
 
 def test_neither_torch_nor_numpy_is_needed():

@@ -122,6 +122,11 @@ def test_compare_gives_each_outputs_error_and_cosine():
         assert comparison.relative_error(name) == pytest.approx(abs(a - b).max() / abs(b).max())
         assert comparison.cosine(name) == pytest.approx(a @ b / math.sqrt((a @ a) * (b @ b)))
         assert name in repr(comparison)
+    ids, mask = SENTENCES[2]["args"]
+    cosines = [
+        model.compare(traced, ids[i : i + 1], mask[i : i + 1]).cosine(name) for i in range(3)
+    ]
+    assert model.compare(traced, ids, mask).cosine(name) == pytest.approx(min(cosines), abs=1e-6)
     with pytest.raises(KeyError, match="'logits'"):
         comparison.cosine("logits")
     with pytest.raises(TypeError, match="expected a Module"):

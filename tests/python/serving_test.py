@@ -203,3 +203,13 @@ def test_a_spawned_worker_runs_a_pickled_model(mlp):
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         result = pool.apply_async(operator.call, (mlp, x)).get(60)
     assert result.allclose(mlp(x), atol=1e-5)
+
+
+def test_a_callback_that_exits_strands_no_other_future():
+    run_child("""
+        spin = torchlink.Module.load(CASES / "serving/spin.pt")
+        first = spin.call_async([1.0], 200_000)
+        first.add_done_callback(lambda _: sys.exit())
+        first.result()
+        assert spin.call_async([1.0], 0).result(timeout=30).item() == 2
+    """)

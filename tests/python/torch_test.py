@@ -149,3 +149,27 @@ def test_either_import_may_come_first_and_pytorch_notices_nothing(first):
         assert torch.is_grad_enabled() and not torch.is_inference_mode_enabled()
     """
     run_child(script, preamble="")
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_a_script_that_saves_a_file_while_it_loads_is_refused_first(tmp_path, monkeypatch):
+    class Saving(torch.nn.Module):
+        @torch.jit.export
+        def __getstate__(self) -> tuple[int, bool]:
+            return 1, self.training
+
+        @torch.jit.export
+        def __setstate__(self, state: tuple[int, bool]) -> None:
+            self.training = state[1]
+            torch.save(state[0], "written")
+
+        def forward(self, x):
+            return x
+
+    monkeypatch.chdir(tmp_path)
+    torch.jit.script(Saving()).save("model.pt")
+    with pytest.raises(torchlink.Error, match="touches files"):
+        torchlink.Module.load("model.pt")
+    assert not (tmp_path / "written").exists()
+    torchlink.Module.load("model.pt", allow_native_code=True)
+    assert (tmp_path / "written").exists()

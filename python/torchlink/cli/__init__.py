@@ -11,7 +11,7 @@ from torchlink.cli import arguments, terminal
 def main() -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    given = arguments.parser().parse_args()
+    given = arguments.parse()
     try:
         code: int = given.command(given)
         sys.stdout.flush()

@@ -123,3 +123,14 @@ def parser() -> Parser:
 
     command(commands.doctor, "--json")
     return top
+
+
+def parse() -> argparse.Namespace:
+    top = parser()
+    # argparse leaves over the inputs that follow a flag.
+    given, rest = top.parse_known_args()
+    if rest and (not hasattr(given, "inputs") or any(word.startswith("-") for word in rest)):
+        top.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:
+        given.inputs += rest
+    return given

@@ -48,6 +48,8 @@ def inspect(given: Namespace) -> int:
 
 def run(given: Namespace) -> int:
     """Run a model once, and print or save its result."""
+    if given.output is not None:
+        files.suffix_of(Path(given.output))
     model = loading.load(given)
     inputs = loading.inputs_of(given, model)
     with terminal.progress("Running"):
@@ -67,6 +69,8 @@ def verify(given: Namespace) -> int:
     model = loading.load(given)
     if str(model).startswith("AOTInductor") or not given.optimize:
         raise ValueError("this model runs as it was saved, so there is nothing to compare")
+    if given.precision not in {None, model.precision()}:
+        raise ValueError(f"cannot check {given.precision}: {str(model).splitlines()[0]}")
     reference = loading.load(given, optimize=False, precision="float32")
     inputs = loading.inputs_of(given, model)
     with terminal.progress("Running"):
@@ -98,8 +102,6 @@ def verify(given: Namespace) -> int:
         show(f"{comparison}\n\n{'FAILED' if failed else 'passed'} in {precision}, for {rule}")
     if failed:
         terminal.warn(escaped(f"{', '.join(failed)} must have {rule}"))
-    elif given.precision not in {None, precision}:
-        terminal.warn(f"{given.precision} was not checked: {str(model).splitlines()[0]}")
     elif precision != "float32" and not given.inputs:
         terminal.warn(f"made-up inputs say little about {precision}; give real ones")
     return 1 if failed else 0

@@ -2,8 +2,9 @@
 
 import json
 import os
+import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -29,25 +30,27 @@ def _parse(text: str | bytes, source: str) -> Any:  # noqa: ANN401
         raise ValueError(f"cannot read {source} as JSON: {error}") from None
 
 
-def _suffix(file: Path) -> str:
+def suffix_of(file: Path) -> str:
     if file.suffix.lower() not in SUFFIXES:
         raise ValueError(f"'{file}' does not end in .npy, .safetensors or .json")
     return file.suffix.lower()
 
 
 def _read(file: Path) -> Any:  # noqa: ANN401
-    if _suffix(file) == ".json":
+    if suffix_of(file) == ".json":
         return _parse(file.read_bytes(), f"'{file}'")
-    return torchlink.load_npy(file) if _suffix(file) == ".npy" else torchlink.load_safetensors(file)
+    return (
+        torchlink.load_npy(file) if suffix_of(file) == ".npy" else torchlink.load_safetensors(file)
+    )
 
 
 def _read_named(name: str, source: str) -> object:
-    file = Path(source).expanduser()
+    file = Path(os.path.expanduser(source))  # noqa: PTH111
     if file.suffix.lower() not in SUFFIXES:
         return _parse(source, f"input {name!r}, which names no .npy, .safetensors or .json file,")
     value = _read(file)
-    if _suffix(file) != ".safetensors":
-        return value
+    if suffix_of(file) != ".safetensors":
+        return value[name] if isinstance(value, dict) and name in value else value
     if name not in value and len(value) != 1:
         raise ValueError(f"'{file}' has no tensor {name!r}, only {', '.join(map(repr, value))}")
     return value[name] if name in value else next(iter(value.values()))
@@ -70,33 +73,6 @@ def read_inputs(model: torchlink.Module, words: list[str]) -> dict[str, Any]:
     return _unique(pairs)
 
 
-def settle_dtypes(
-    signature: torchlink.Signature, inputs: dict[str, Any], load: Callable[[], torchlink.Module]
-) -> dict[str, Any]:
-    """Makes floats of JSON's whole numbers, if TorchScript, which records no dtypes, needs that."""
-    untyped = {
-        slot.name: inputs[slot.name]
-        for slot in signature.inputs
-        if slot.type == "Tensor" and slot.dtype is None and type(inputs.get(slot.name)) is list
-    }
-    whole = [name for name, items in untyped.items() if torchlink.tensor(items).dtype == "int64"]
-    if not whole:
-        return inputs
-    floats = inputs | {name: torchlink.tensor(inputs[name], "float32") for name in whole}
-    model = load()
-    for attempt in inputs, floats:
-        try:
-            model(**attempt)
-        except torchlink.Error as error:
-            cause = str(error).split("\n")[0]
-        else:
-            return attempt
-    raise ValueError(
-        f"{cause} (TorchScript records no dtypes, so {', '.join(whole)} was tried as int64 "
-        "and as float32; write 1.0 for a float, or give a .npy file)"
-    )
-
-
 def leaves(value: object, name: str = "") -> Iterator[tuple[str, object]]:
     """Gives each tensor and scalar of a result, under a name such as "logits" or "states.0"."""
     if isinstance(value, torchlink.NamedTuple):
@@ -109,12 +85,17 @@ def leaves(value: object, name: str = "") -> Iterator[tuple[str, object]]:
 
 
 def save(file: Path, result: object) -> None:
-    if _suffix(file) == ".json":
+    if suffix_of(file) == ".json":
         # Renamed into place, as the other two are, so that a failure leaves the old file whole.
-        with tempfile.TemporaryDirectory(dir=file.resolve().parent) as folder:
-            draft = Path(folder, file.name)
-            draft.write_text(terminal.as_json(result) + "\n")
-            draft.replace(file.resolve())
+        try:
+            with tempfile.TemporaryDirectory(dir=file.resolve().parent) as folder:
+                draft = Path(folder, file.name)
+                draft.write_text(terminal.as_json(result) + "\n")
+                if file.exists():
+                    shutil.copymode(file, draft)
+                draft.replace(file.resolve())
+        except OSError as error:
+            raise OSError(f"cannot write '{file}': {error.strerror}") from None
         return
     found = _unique([(name, item) for name, item in leaves(result) if item is not None])
     if any(isinstance(item, str) for item in found.values()):
@@ -124,7 +105,7 @@ def save(file: Path, result: object) -> None:
         name: item if isinstance(item, torchlink.Tensor) else torchlink.tensor(item, type(item))
         for name, item in found.items()
     }
-    if _suffix(file) == ".safetensors":
+    if suffix_of(file) == ".safetensors":
         torchlink.save_safetensors(file, tensors)
     elif len(tensors) == 1:
         torchlink.save_npy(file, *tensors.values())

@@ -19,7 +19,7 @@ import java.util.*;
 
 public class RunModel {{
   public static void main(String[] args) throws Exception {{
-    Options options = new Options(){options};
+{libraries}    Options options = new Options(){options};
     try ({model};
         Scope scope = Scope.open()) {{
 {body}
@@ -58,9 +58,7 @@ def _tensor(slot: Slot, sizes: dict[str, None]) -> str:
 
 
 def _key(slot: Slot) -> str:
-    return _literal(
-        int(slot["name"]) if re.fullmatch(r"-?[0-9]{1,18}", slot["name"]) else slot["name"]
-    )
+    return _literal(slot["name"] if slot["key"] is None else slot["key"])
 
 
 def _argument(slot: Slot, sizes: dict[str, None]) -> str:
@@ -112,11 +110,19 @@ def program(given: Namespace, facts: dict[str, Any]) -> str:
     options = ".allowNativeCode(true)" if facts["format"] == "AOTInductor" else ""
     options += f".precision(Precision.{given.precision.upper()})" if given.precision else ""
     options += f".device({_literal(given.device)})" if given.device else ""
+    options += f".threads({given.threads})" if given.threads else ""
+    options += "" if given.optimize else ".optimize(false)"
+    libraries = "".join(
+        f"    Torchlink.loadLibrary(Path.of({_literal(each)}));\n" for each in given.library
+    )
     model = f"Module.load(Path.of({_literal(given.model)}), options)"
     if given.method is not None:
         model = f"Module whole = {model};\n        Module model = whole.method({_literal(name)})"
     else:
         model = f"Module model = {model}"
     return PROGRAM.format(
-        options=options, model=model, body="\n".join(" " * 6 + each for each in body)
+        libraries=libraries,
+        options=options,
+        model=model,
+        body="\n".join(" " * 6 + each for each in body),
     )

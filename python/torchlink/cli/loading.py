@@ -4,7 +4,7 @@ from argparse import Namespace
 from typing import Any
 
 import torchlink
-from torchlink.cli import files, terminal
+from torchlink.cli import files, fitting, terminal
 
 OPTIONS = "device", "threads", "precision", "optimize", "allow_native_code", "max_batch"
 
@@ -29,5 +29,10 @@ def inputs_of(given: Namespace, model: torchlink.Module) -> dict[str, Any]:
     if sizes:
         raise ValueError("--size is for made-up inputs, but real ones are given")
     inputs = files.read_inputs(model, given.inputs)
+    for slot in model.signature().inputs:
+        if slot.name in inputs:
+            inputs[slot.name] = fitting.fitted(inputs[slot.name], slot)
+        elif slot.value is not None or slot.type == "None":
+            inputs[slot.name] = slot.value
     # Trials could change a model's state, so they get a model of their own.
-    return files.settle_dtypes(model.signature(), inputs, lambda: load(given))
+    return fitting.settle_dtypes(model.signature(), inputs, lambda: load(given))

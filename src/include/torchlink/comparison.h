@@ -21,7 +21,8 @@ class TORCHLINK_API Comparison {
   double largestError(std::string_view output) const;
   /// Returns that difference over the reference's largest magnitude.
   double relativeError(std::string_view output) const;
-  /// Returns the cosine of the angle between the two outputs, each taken as one vector.
+  /// Returns the cosine of the angle between the two outputs. If each index of the first dimension
+  /// has eight numbers or more, it is the least of their cosines.
   double cosine(std::string_view output) const;
   /// Returns a table of the outputs.
   std::string toString() const;

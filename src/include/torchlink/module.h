@@ -33,8 +33,9 @@ class TORCHLINK_API Module {
   static Module load(ByteView bytes, const Options& options = Options());
   /// Loads a model from a stream, which is read to its end and left open.
   static Module load(const Reader& stream, const Options& options = Options());
-  /// Describes a model file as a dict: its format, size, parameters, extra files and, for each
-  /// method, the signature and the operators as saved and as they would run. It never loads a
+  /// Describes a model file under the keys format, bytes, parameters, precision, extra_files and
+  /// methods. Each method has signature, inputs, output, ranges, and the counts of its operators as
+  /// saved (operators) and as they would run (optimized). It never loads a
   /// compiled package's code.
   static Value inspect(const Path& path, const Options& options = Options());
 
@@ -71,7 +72,7 @@ class TORCHLINK_API Module {
   /// Returns what the model takes and gives.
   Signature signature() const;
   /// Makes up arguments by name that fit the signature: random floats, and ones for other dtypes.
-  /// A dict gives dynamic sizes by name. Those left out are 1 for the batch and otherwise 32, as
+  /// Dynamic sizes are given by name. Those left out are 1 for the batch and otherwise 32, as
   /// far as their ranges allow.
   Value sampleInputs(const Value& sizes = Value()) const;
   /// Returns the precision in use. It is float32 if the device or the model would not gain by the

@@ -21,7 +21,7 @@ class TORCHLINK_API Torchlink {
   static std::string torchVersion();
   /// Returns the devices that a model can run on: "cpu", then each GPU.
   static std::vector<std::string> devices();
-  /// Describes this process as a dict of strings: versions, libraries, processor, threads, devices.
+  /// Describes this process in named strings: versions, libraries, processor, threads, devices.
   static Value environment();
   /// Loads a native library of custom operators, for the models that are loaded afterwards.
   static void loadLibrary(const Path& path);

@@ -17,6 +17,8 @@ class TORCHLINK_API Slot {
  public:
   /// Returns the name of the argument, field or key; empty for an item that has only a position.
   std::string name() const;
+  /// Returns the string or integer key of an item of a dict; none for any other slot.
+  Value key() const;
   /// Returns the type in Python's words, such as "Tensor", "int", "dict" or "List[Tensor]".
   std::string type() const;
   /// Returns a tensor's dtype, if the file records it.

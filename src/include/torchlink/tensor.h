@@ -114,13 +114,13 @@ class TORCHLINK_API Tensor {
 
   // Serializing
 
-  /// Returns this tensor in the byte format, which fromByteArray reads in any language.
+  /// Returns this tensor in the byte format, which any language reads back.
   Bytes toByteArray() const;
   /// Returns the length of toByteArray().
   std::size_t serializedSize() const;
   /// Writes toByteArray() into exactly serializedSize() bytes.
   void serialize(std::span<std::byte> destination) const;
-  /// Reads what toByteArray wrote.
+  /// Reads a tensor from the byte format.
   static Tensor fromByteArray(ByteView bytes);
 
   // Converting
@@ -138,7 +138,7 @@ class TORCHLINK_API Tensor {
 
   /// Returns the same elements in another shape, as a view where possible. One size may be -1.
   Tensor reshape(const Shape& shape) const;
-  /// Merges the dimensions from startDim to endDim into one, as a view where possible.
+  /// Merges a range of dimensions, both ends included, into one, as a view where possible.
   Tensor flatten(int startDim = 0, int endDim = -1) const;
   /// Returns a view with the dimensions in another order.
   Tensor permute(const Shape& dims) const;
@@ -214,7 +214,8 @@ class TORCHLINK_API Tensor {
   Tensor gt(const Value& other) const;
   /// Returns where the elements are at least a tensor or a number.
   Tensor ge(const Value& other) const;
-  /// Takes each element from ifTrue or ifFalse, tensors or numbers, as a bool tensor says.
+  /// Takes each element from the first choice where a bool tensor is true, and else from the
+  /// second. Each is a tensor or a number.
   static Tensor where(const Tensor& condition, const Value& ifTrue, const Value& ifFalse);
   /// Returns the matrix product.
   Tensor matmul(const Tensor& other) const;

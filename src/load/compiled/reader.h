@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "load/archive.h"
-#include "load/load.h"
+#include "load/model.h"
 
 namespace torchlink {
 

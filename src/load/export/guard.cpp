@@ -192,7 +192,11 @@ class Guard::Parser {
     if (error == std::errc() && end == text.data() + text.size()) {
       return {.literal = integer};
     }
-    return {.literal = realOf(Json::parse(text))};
+    const Json real = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+    if (!real.is_number()) {
+      refuse("a number");
+    }
+    return {.literal = realOf(real)};
   }
 
   Term named(int depth) {

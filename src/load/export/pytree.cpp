@@ -267,6 +267,7 @@ Slot::Data Tree::describe(LeafDescriber describeLeaf) const {
   for (std::size_t i = 0; i < children.size(); ++i) {
     slot.items.push_back(children[i].describe(describeLeaf));
     slot.items.back().name = keys.empty() ? "" : plain(keys[i]);
+    slot.items.back().key = kind == ValueKind::Dict ? keys[i] : Value();
   }
   return slot;
 }

@@ -84,6 +84,11 @@ jit::Module frozen(const jit::Module& module, const std::vector<std::string>& me
 std::vector<Method> readScript(const Archive& archive, const LoadSettings& settings) {
   // With this off, freezing leaves calls to submodules behind.
   const jit::GraphOptimizerEnabledGuard inlineCalls(true);
+  for (const std::string& record : archive.records()) {
+    if (!settings.allowNativeCode && record.starts_with("code/") && record.ends_with(".py")) {
+      refuseFileOperators(archive.text(record));
+    }
+  }
   jit::Module module = compile(archive, settings.device);
   const Graphs graphs = graphsOf(module);
   if (!settings.allowNativeCode) {

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/aten.h"
+#include "core/containers.h"
 #include "core/devices.h"
 #include "core/errors.h"
 
@@ -25,11 +26,6 @@ struct Place {
 std::ostream& operator<<(std::ostream& out, const Place& place) {
   return place.parent != nullptr ? out << *place.parent << '[' << place.key.toString() << ']'
                                  : out << place.argument;
-}
-
-bool isSequence(const Value& value) {
-  return value.kind() == ValueKind::List || value.kind() == ValueKind::Tuple ||
-         value.kind() == ValueKind::NamedTuple;
 }
 
 // The type for a value where the schema says Any.

@@ -28,6 +28,15 @@ bool isWorthKeeping(Rewriter& rewriter, const Node* node, const at::Tensor& resu
   return result.storage().nbytes() <= allowed;
 }
 
+/// Returns whether the graph says that a node makes a large tensor from numbers alone.
+bool createsMuch(const Node* node) {
+  const auto* type = node->output()->type()->castRaw<c10::TensorType>();
+  return type != nullptr && type->numel().value_or(0) > smallBytes &&
+         std::ranges::none_of(node->inputs(), [](const Value* input) {
+           return isTensor(input) || *input->type() == *c10::ListType::ofTensors();
+         });
+}
+
 bool canFold(Rewriter& rewriter, const Node* node) {
   // An expansion stays, so that restoreMatmuls can see a weight through it.
   return node->kind() != prim::Constant && node->kind() != aten::expand &&
@@ -43,7 +52,7 @@ bool canFold(Rewriter& rewriter, const Node* node) {
 
 void foldConstants(Rewriter& rewriter) {
   rewriter.forEachNode([&](Node* node) {
-    if (!canFold(rewriter, node)) {
+    if (!canFold(rewriter, node) || createsMuch(node)) {
       return;
     }
     // An operator that throws gives nothing here, and throws again when the graph runs.

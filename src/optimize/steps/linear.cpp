@@ -16,6 +16,8 @@ namespace {
 constexpr std::int64_t mostChainWeights = 1 << 17;
 constexpr std::int64_t widestChain = 512;
 constexpr std::int64_t chainRows = 12;
+/// Adding a layer copies the chain, and a longer one would save nothing more.
+constexpr std::size_t longestChain = 64;
 
 bool takesRank(const Layer& layer, const at::Tensor& input) {
   return layer.matricesOnly ? input.dim() == 2 : input.dim() > 0;
@@ -95,7 +97,8 @@ bool LinearStep::prepend(const LinearStep& first) {
   const bool inFloat32 = first.layer().weights->precision() == Precision::Float32 &&
                          layer().weights->precision() == Precision::Float32;
   if (!inFloat32 || first.residual || !earlier_.empty() || between != layer().weights->depth() ||
-      between > widestChain || weightCount() + first.weightCount() > mostChainWeights) {
+      between > widestChain || first.earlier_.size() + 1 >= longestChain ||
+      weightCount() + first.weightCount() > mostChainWeights) {
     return false;
   }
   earlier_ = first.earlier_;

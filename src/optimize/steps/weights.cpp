@@ -102,7 +102,10 @@ PackedWeights::PackedWeights(const at::Tensor& matrix, WeightMemory& memory, Pre
     : columns_(matrix.size(0)),
       depth_(matrix.size(1)),
       panels_(at::divup(columns_, bestKernels()->panel)) {
-  const bool gains = matrix.numel() >= fewestNarrowWeights && depth_ >= 128 && columns_ >= 32;
+  // A projection onto a vocabulary is read for the small differences between its large outputs.
+  const bool isVocabulary = columns_ >= 1 << 14 && columns_ > 6 * depth_;
+  const bool gains =
+      !isVocabulary && matrix.numel() >= fewestNarrowWeights && depth_ >= 128 && columns_ >= 32;
   if (gains && wanted == Precision::Bfloat16) {
     precision_ = wanted;
     bfloat16_ = narrowed(matrix).contiguous();

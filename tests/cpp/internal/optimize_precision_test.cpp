@@ -56,6 +56,9 @@ TEST_F(Narrow, Int8LeavesWeightsThatItWouldSpoil) {
   }
   given["w"][3][4] = INFINITY;
   gives("return @linear(x, w)", "LINEAR");
+  given["x"] = at::randn({2, 128});
+  given["w"] = at::randn({20000, 128}) / 11;
+  gives("return @linear(x, w)", "LINEAR");
   given["x"] = at::randn({2, 4000});
   given["w"] = at::randn({40, 4000}) / 64;
   gives("return @linear(x, w)", "LINEAR_INT8");

@@ -1,6 +1,7 @@
 """Libraries are unpacked once, safely, into a private folder."""
 
 import os
+import re
 import stat
 import time
 
@@ -134,3 +135,12 @@ def test_spaces_and_accents_in_the_path(launcher, folder, expected):
     assert cache_of(run(*command), expected).parent == parent
     # In this locale a JVM cannot spell the path at all.
     assert "Fix: set -Dtorchlink.cache" in run(*command, env={"LC_ALL": "C"}).failures[0]
+
+
+def test_a_container_with_a_cpu_quota_gets_as_many_threads(launcher, warm_cache):
+    quota = "mount -t tmpfs none /sys/fs/cgroup && echo 50000 100000 > /sys/fs/cgroup/cpu.max"
+    java = launcher("cpu", "-XX:-UseContainerSupport", cache=warm_cache)[:-2]
+    output = run(
+        *isolated(), "sh", "-c", quota + ' && exec "$@"', "sh", *java, "dev.torchlink.Doctor"
+    )
+    assert re.search(r"(?m)^threads +1$", output.text)

@@ -9,14 +9,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-import torchlink
 from cluster import apply, cluster, transformer
 from packages import PLATFORM, artifact
 from pyspark.errors import IllegalArgumentException
 from pyspark.ml.feature import VectorAssembler
-from pyspark.ml.functions import predict_batch_udf
 from pyspark.ml.linalg import Vectors
-from pyspark.sql.types import FloatType
 
 CASES = Path(os.environ["TORCHLINK_CASES"])
 MLP = CASES / "basics/mlp.pt2"
@@ -209,15 +206,13 @@ def test_the_driver_refuses_what_cannot_work(spark, model, settings, message):
         apply(transformer(spark, CASES / model, **settings), frame)
 
 
-def test_predict_batch_udf_with_a_pickled_module(spark):
-    model = torchlink.Module.load(MLP.read_bytes(), threads=1)
-    predict = predict_batch_udf(
-        lambda: lambda x: np.asarray(model(x))[:, 0],
-        return_type=FloatType(),
-        batch_size=128,
-        input_tensor_shapes=[[64]],
-    )
-    rows = waves(spark, 500, 2).select(predict("x")).collect()
+def test_the_manuals_predict_batch_udf_with_a_pickled_module(spark, monkeypatch):
+    page = Path(__file__).resolve().parents[3] / "docs/spark.md"
+    (code,) = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
+    names = {"rows": waves(spark, 500, 2).withColumnRenamed("x", "features")}
+    monkeypatch.chdir(MLP.parent)
+    exec(code, names)
+    rows = names["scored"].select("score").collect()
     assert_close(rows, mlp_of_waves(500))
 
 
