@@ -1,13 +1,11 @@
 #include "load/writes.h"
 
-#include <torch/csrc/jit/ir/constants.h>
 #include <torch/csrc/jit/ir/ir.h>
 
-#include <algorithm>
-#include <array>
 #include <unordered_map>
 #include <unordered_set>
 
+#include "core/aliasing.h"
 #include "core/nodes.h"
 
 namespace torchlink {
@@ -17,42 +15,15 @@ using torch::jit::Block;
 using torch::jit::Node;
 using Variable = const torch::jit::Value*;
 
-bool isImmutable(const c10::Type& type) {
-  return type.isSubtypeOf(*c10::NumberType::get()) || type.kind() == c10::TypeKind::BoolType ||
-         type.kind() == c10::TypeKind::StringType || type.kind() == c10::TypeKind::NoneType ||
-         type.kind() == c10::TypeKind::DeviceObjType;
-}
-
 bool isTensor(Variable variable) { return variable->type()->kind() == c10::TypeKind::TensorType; }
 
-// Operators that may return their first operand, or a view of it, though their schemas deny it.
-bool hidesAlias(Node& node, std::size_t argument) {
+// Returns whether a node may return an argument, or a view of it, though its schema denies it.
+bool returnsArgument(Node& node, std::size_t argument) {
   if (node.kind() == c10::aten::einsum) {
     const Node& operands = *node.input(1)->node();
     return operands.kind() != c10::prim::ListConstruct || operands.inputs().size() == 1;
   }
-  static constexpr auto names = std::to_array<std::string_view>({"alpha_dropout",
-                                                                 "atleast_1d",
-                                                                 "atleast_2d",
-                                                                 "atleast_3d",
-                                                                 "cartesian_prod",
-                                                                 "broadcast_tensors",
-                                                                 "conj_physical",
-                                                                 "dequantize",
-                                                                 "dropout",
-                                                                 "feature_dropout",
-                                                                 "feature_alpha_dropout",
-                                                                 "meshgrid",
-                                                                 "sum_to_size",
-                                                                 "to_dense",
-                                                                 "type_as",
-                                                                 "_unsafe_view",
-                                                                 "unsafe_chunk",
-                                                                 "unsafe_split",
-                                                                 "unsafe_split_with_sizes",
-                                                                 "data",
-                                                                 "lift"});
-  return argument == 0 && std::ranges::find(names, node.kind().toUnqualString()) != names.end();
+  return argument == 0 && hidesAlias(node.kind().toUnqualString());
 }
 
 // Follows each write back to the inputs that it can reach.
@@ -142,31 +113,18 @@ class Analysis {
     for (std::size_t i = 0; i < node.inputs().size(); ++i) {
       const c10::AliasInfo* alias = schema.arguments()[i].alias_info();
       const bool generic = schema.arguments()[i].type()->hasFreeVariables();
-      if ((alias != nullptr && alias->isWrite()) || updatesStatistics(node, schema, i)) {
+      const bool statistic = schema.arguments()[i].name().starts_with("running_");
+      if ((alias != nullptr && alias->isWrite()) || (statistic && updatesStatistics(node))) {
         (generic ? containerWrites_ : tensorWrites_).insert(node.input(i));
         if (generic || node.kind() == c10::aten::set_) {
           store(node);
         }
       }
       // Generic operators on containers hand out their items; those on tensors make new ones.
-      if (alias != nullptr || generic || hidesAlias(node, i)) {
+      if (alias != nullptr || generic || returnsArgument(node, i)) {
         flowAll(node.inputs().slice(i, 1), node.outputs());
       }
     }
-  }
-
-  // Normalization in training mode writes its running statistics, which its schema does not say.
-  static bool updatesStatistics(const Node& node, const c10::FunctionSchema& schema,
-                                std::size_t argument) {
-    if (!schema.arguments()[argument].name().starts_with("running_")) {
-      return false;
-    }
-    for (const char* flag : {"training", "use_input_stats"}) {
-      if (const auto index = schema.argumentIndexWithName(flag)) {
-        return torch::jit::constant_as<bool>(node.inputs()[*index]).value_or(true);
-      }
-    }
-    return false;
   }
 
   std::unordered_map<Variable, std::vector<Variable>> sources_;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "core/aliasing.h"
 #include "optimize/steps/step.h"
 
 namespace torchlink::optimizer {
@@ -45,52 +46,10 @@ bool isFreshComposite(std::string_view name) {
                         "upsample_bilinear2d"});
 }
 
-bool hidesAnAlias(std::string_view name) {
-  return name.starts_with("unsafe_") || name.starts_with("_sparse") ||
-         name.starts_with("_nested") ||
-         isAmong(name, {"_unsafe_view", "lift", "dequantize", "set_", "set_data"});
-}
-
-/// These update their running statistics in place, unannounced, when they use the batch's own.
-bool updatesStatistics(const Node* node) {
-  const std::string_view name = node->kind().toUnqualString();
-  if (name.find("batch_norm") == std::string_view::npos && name != "instance_norm") {
-    return false;
-  }
-  for (const char* flag : {"training", "use_input_stats"}) {
-    if (node->hasNamedInput(flag)) {
-      return torch::jit::constant_as<bool>(node->namedInput(flag)) != false;
-    }
-  }
-  return false;
-}
-
 bool isWritten(const c10::Argument& argument) {
   const c10::AliasInfo* info = argument.alias_info();
   return info != nullptr &&
          (info->isWrite() || std::ranges::any_of(info->containedTypes(), &c10::AliasInfo::isWrite));
-}
-
-bool isImmutable(const c10::Type& type) {
-  switch (type.kind()) {
-    using enum c10::TypeKind;
-    case IntType:
-    case SymIntType:
-    case FloatType:
-    case BoolType:
-    case ComplexType:
-    case NumberType:
-    case StringType:
-    case NoneType:
-    case DeviceObjType:
-      return true;
-    case OptionalType:
-    case TupleType:
-      return std::ranges::all_of(type.containedTypes(),
-                                 [](const auto& part) { return isImmutable(*part); });
-    default:
-      return false;
-  }
 }
 
 bool isListOfScalars(const Value* value) {
@@ -194,7 +153,7 @@ Aliases::Traits Aliases::traitsOf(const Node* node) {
   const torch::jit::Operator* op = node->maybeOperator();
   if (op == nullptr || op->aliasAnalysisKind() == c10::AliasAnalysisKind::CONSERVATIVE ||
       op->aliasAnalysisKind() == c10::AliasAnalysisKind::INTERNAL_SPECIAL_CASE ||
-      updatesStatistics(node)) {
+      updatesStatistics(*node)) {
     return {};
   }
   const auto [entry, isNew] = traits_.try_emplace(op);
@@ -206,7 +165,7 @@ Aliases::Traits Aliases::traitsOf(const Node* node) {
     traits.opaque = false;
     traits.pure = builtIn && !schema.is_mutable() && !schema.returns().empty() &&
                   !node->hasSideEffects() && name.find("assert") == std::string_view::npos;
-    if (builtIn && op->isC10Op() && !hidesAnAlias(name)) {
+    if (builtIn && op->isC10Op() && !hidesAlias(name)) {
       const auto handle = c10::Dispatcher::singleton().findOp(schema.operator_name());
       traits.annotated = schema.hasAnyAliasInfo();
       traits.fresh =
