@@ -84,6 +84,24 @@ class LifetimeTest extends Fixture {
   }
 
   @Test
+  void keepFindsEachOfManyObjects() {
+    Tensor[] made = new Tensor[1000];
+    try (Scope scope = Scope.open()) {
+      for (int i = 0; i < made.length; i++) {
+        Tensor.ones(1).close();
+        made[i] = Tensor.ones(1);
+      }
+      for (int i = 0; i < made.length; i += 3) {
+        scope.keep(scope.keep(made[i]));
+      }
+    }
+    for (int i = 0; i < made.length; i++) {
+      assertEquals(i % 3 != 0, made[i].isClosed(), "tensor " + i);
+      made[i].close();
+    }
+  }
+
+  @Test
   void aScopeBelongsToItsThread() {
     Tensor elsewhere;
     try (Scope scope = Scope.open()) {

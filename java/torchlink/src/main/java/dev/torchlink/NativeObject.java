@@ -16,6 +16,9 @@ public abstract sealed class NativeObject implements AutoCloseable permits Tenso
 
   private final Claim claim;
 
+  /** Its place in the list of the scope that owns it, if one does. */
+  int placeInScope;
+
   NativeObject(long handle) {
     swigCPtr = handle;
     claim = Claim.stake(this, handle);

@@ -44,9 +44,12 @@ public final class Scope implements AutoCloseable {
     if (closed) {
       throw new IllegalStateException("this Scope is closed");
     }
-    int index = owned.lastIndexOf(object);
-    if (index >= 0) {
-      owned.remove(index);
+    int place = object.placeInScope;
+    if (place < owned.size() && owned.get(place) == object) {
+      NativeObject last = owned.get(owned.size() - 1);
+      owned.set(place, last);
+      last.placeInScope = place;
+      owned.remove(owned.size() - 1);
       if (outer != null) {
         outer.add(object);
       }
@@ -80,8 +83,12 @@ public final class Scope implements AutoCloseable {
     // A loop that closes its own tensors may run for ever inside one scope.
     if (owned.size() >= limit) {
       owned.removeIf(NativeObject::isClosed);
+      for (int i = 0; i < owned.size(); i++) {
+        owned.get(i).placeInScope = i;
+      }
       limit = Math.max(LEAST_LIMIT, 2 * owned.size());
     }
+    object.placeInScope = owned.size();
     owned.add(object);
   }
 
