@@ -32,7 +32,7 @@ def snippet(model, *flags):
 
 
 def test_the_java_snippets_compile_and_call_their_models(tmp_path):
-    shapes = "constant_inputs keywords dtypes int_inputs named_fields nested_inputs no_inputs"
+    shapes = "constant_inputs keywords dtypes named_fields nested_inputs no_inputs"
     models = [[MLP], [DEMO / "minilm.pt2", "--precision", "int8"], [CASES / "compiled/masked.pt2"]]
     models += [[CASES / f"exports_calls/{name}.pt2"] for name in shapes.split()]
     for index, words in enumerate(models):
@@ -45,6 +45,14 @@ def test_the_java_snippets_compile_and_call_their_models(tmp_path):
     )
     command = java(tmp_path / "All.java", tmp_path, "-Xlint:-try", *tmp_path.glob("Run*.java"))
     assert len(output_of(*command).splitlines()) == len(models)
+
+
+def test_a_snippets_placeholder_that_breaks_a_guard_is_named(tmp_path):
+    source = tmp_path / "RunModel.java"
+    source.write_text(snippet(CASES / "exports_calls/int_inputs.pt2"))
+    assert "input 'count' is 2" in run(*java(source, tmp_path, "-Xlint:-try")).stderr
+    source.write_text(source.read_text().replace('"count", 2', '"count", 3'))
+    assert "tensor(" in output_of(*java(source, tmp_path, "-Xlint:-try"))
 
 
 def test_the_snippet_for_torchscript_compiles(tmp_path):
