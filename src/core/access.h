@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string_view>
 #include <utility>
 
 #include "torchlink/tensor.h"
@@ -10,6 +11,10 @@ namespace torchlink::detail {
 struct Access {
   static void*& impl(Tensor& tensor) noexcept { return tensor.impl_; }
   static void* impl(const Tensor& tensor) noexcept { return tensor.impl_; }
+
+  /// Returns the item of a dict or a named tuple, or null.
+  static const Value* find(const Value& container, const Value& key);
+  static const Value* findName(const Value& container, std::string_view name);
 
   /// Returns the data behind a handle, such as a Signature.
   template <class Handle>

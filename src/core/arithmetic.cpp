@@ -13,7 +13,6 @@
 namespace torchlink {
 namespace {
 
-
 at::Scalar scalarOf(const Value& number) {
   if (number.kind() == ValueKind::Bool) {
     return number.toBool();

@@ -7,6 +7,7 @@
 #include <ATen/TensorIndexing.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/errors.h"
 #include "core/operands.h"
@@ -145,7 +146,18 @@ Tensor Tensor::indexSelect(int dim, const Tensor& indices) const {
 }
 
 void Tensor::copyFrom(const Value& source) const {
-  assign("copyFrom", *this, source, [](Aten self, Aten values) { self.copy_(values); });
+  assign("copyFrom", *this, source, [](Aten self, Aten values) {
+    // ATen takes longer to plan a small copy than to make it.
+    const auto isPlain = [](Aten each) {
+      return each.is_cpu() && each.is_contiguous() && !each.is_conj() && !each.is_neg();
+    };
+    if (self.numel() > 0 && self.nbytes() <= 4096 && self.sizes() == values.sizes() &&
+        isPlain(self) && isPlain(values)) {
+      std::memcpy(self.mutable_data_ptr(), values.const_data_ptr(), self.nbytes());
+    } else {
+      self.copy_(values);
+    }
+  });
 }
 
 void Tensor::indexPut(const std::vector<Index>& indices, const Value& source) const {

@@ -14,7 +14,6 @@
 namespace torchlink {
 namespace {
 
-
 /// Checks a shape that may hold -1, since ATen multiplies sizes with no check for overflow.
 void checkSizes(std::string_view operation, Shape shape, Aten self) {
   std::ranges::replace(shape, -1, 1);

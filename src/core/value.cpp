@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/access.h"
 #include "core/errors.h"
 #include "core/text.h"
 
@@ -117,10 +118,14 @@ struct Value::Container {
     }
   }
 
-  const Value& find(const Key& key) const {
+  const Value* search(const Key& key) const {
     const auto found = std::ranges::lower_bound(sorted, key, {}, keyAt());
-    if (found != sorted.end() && keyOf(keys[*found]) == key) {
-      return items[*found];
+    return found != sorted.end() && keyOf(keys[*found]) == key ? &items[*found] : nullptr;
+  }
+
+  const Value& find(const Key& key) const {
+    if (const Value* item = search(key)) {
+      return *item;
     }
     constexpr std::size_t listed = 20;
     std::string known;
@@ -133,6 +138,14 @@ struct Value::Container {
          nameOf(kind), " with keys [", known, keys.size() > listed ? ", ...]" : "]");
   }
 };
+
+const Value* detail::Access::find(const Value& container, const Value& key) {
+  return Value::Container::keyedOf(container).search(keyOf(key));
+}
+
+const Value* detail::Access::findName(const Value& container, std::string_view name) {
+  return Value::Container::keyedOf(container).search(name);
+}
 
 Value::Value(std::string text) {
   if (const std::size_t valid = validUtf8(text); valid != text.size()) {

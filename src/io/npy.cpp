@@ -43,7 +43,7 @@ class NpyHeaderParser {
       const std::string_view key = string();
       if (std::erase(missing, key) == 0) {
         refuseNpy(ErrorKind::Io, path_, "its header has the unexpected key ",
-               quote(key.substr(0, 40)));
+                  quote(key.substr(0, 40)));
       }
       require(":");
       if (key == "descr") {
@@ -70,7 +70,7 @@ class NpyHeaderParser {
  private:
   [[noreturn]] void expected(std::string_view what) const {
     refuseNpy(ErrorKind::Io, path_, "expected ", what, " in its header, got ",
-           quote(rest_.substr(0, 20)));
+              quote(rest_.substr(0, 20)));
   }
 
   void skipSpace() {
@@ -129,7 +129,8 @@ class NpyHeaderParser {
     const std::string_view descr = string();
     const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
     if (code.starts_with('O')) {
-      refuseNpy(ErrorKind::WrongType, path_, "dtype object (pickled Python objects) is not supported");
+      refuseNpy(ErrorKind::WrongType, path_,
+                "dtype object (pickled Python objects) is not supported");
     }
     const auto row = std::ranges::find_if(dtypes(), [&](const DTypeInfo& type) {
       return type.numpyKind != 0 && codeOf(type) == code;
@@ -139,7 +140,7 @@ class NpyHeaderParser {
       const std::string name =
           wideUnsigned ? "uint" + std::to_string(8 * (code[1] - '0')) + " " : "";
       refuseNpy(ErrorKind::WrongType, path_, "dtype ", name, quote(descr.substr(0, 40)),
-             " is not supported; convert the array with astype");
+                " is not supported; convert the array with astype");
     }
     header_.dtype = row->dtype;
     header_.swapped = descr.starts_with(littleEndian ? '>' : '<');
@@ -163,14 +164,15 @@ std::pair<std::string, std::uint64_t> readNpyHeader(const Path& path, InputFile&
   const int major = static_cast<std::uint8_t>(version[0]);
   const int minor = static_cast<std::uint8_t>(version[1]);
   if (major < 1 || major > 3 || minor != 0) {
-    refuseNpy(ErrorKind::Io, path, "it has version ", major, ".", minor, ", expected 1.0, 2.0 or 3.0");
+    refuseNpy(ErrorKind::Io, path, "it has version ", major, ".", minor,
+              ", expected 1.0, 2.0 or 3.0");
   }
   std::uint32_t length = 0;
   const auto field = std::as_writable_bytes(std::span(&length, 1)).first(major == 1 ? 2 : 4);
   file.read(magic.size() + 2, field);
   if (length > longestNpyHeader) {
     refuseNpy(ErrorKind::Io, path, "its header has ", length, " bytes, expected at most ",
-           longestNpyHeader);
+              longestNpyHeader);
   }
   const std::uint64_t offset = magic.size() + 2 + field.size();
   return {file.readText(offset, length), offset + length};
@@ -210,7 +212,7 @@ Tensor TensorFiles::loadNpy(const Path& path) {
   }
   if (bytes > file.size() - offset) {
     refuseNpy(ErrorKind::Io, path, "it is truncated: shape ", describe(header.shape), " of ",
-           info(header.dtype).name, " needs ", bytes, " bytes, got ", file.size() - offset);
+              info(header.dtype).name, " needs ", bytes, " bytes, got ", file.size() - offset);
   }
   if (!header.fortranOrder) {
     return fromAten(readTensor(file, offset, header.shape, header.dtype, header.swapped));

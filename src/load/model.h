@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "load/arguments.h"
 #include "torchlink/signature.h"
 #include "torchlink/value.h"
 
@@ -22,12 +23,6 @@ struct Graph;
 namespace torchlink {
 
 using Stack = std::vector<c10::IValue>;
-
-/// A call's arguments. `keywords` is a dict with string keys, or none.
-struct Arguments {
-  std::span<const Value> positional;
-  Value keywords;
-};
 
 /// How a method's arguments become its graph's inputs, and its graph's outputs a result.
 /// Any number of threads use one at once.

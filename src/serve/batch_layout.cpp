@@ -14,7 +14,8 @@ const Slot::Data* slotOfItem(const Slot::Data* slot, const Value& container, std
   if (slot == nullptr || i >= slot->items.size()) {
     return nullptr;
   }
-  if (hasKeys(container) && container.keys()[i].kind() == ValueKind::String) {
+  if (hasKeys(container) && container.keys()[i].kind() == ValueKind::String &&
+      container.keys()[i].toText() != slot->items[i].name) {
     const auto named =
         std::ranges::find(slot->items, container.keys()[i].toText(), &Slot::Data::name);
     return named == slot->items.end() ? nullptr : &*named;
@@ -109,15 +110,11 @@ std::optional<Rows> BatchLayout::describe(const Arguments& arguments) const {
   std::vector<Value> values;
   for (std::size_t i = 0; i < signature_.inputs.size(); ++i) {
     const Slot::Data& slot = signature_.inputs[i];
-    const auto isThis = [&](const Value& name) { return name.toText() == slot.name; };
-    if (i < arguments.positional.size()) {
-      values.push_back(arguments.positional[i]);
-    } else if (hasKeys(arguments.keywords) &&
-               std::ranges::any_of(arguments.keywords.keys(), isThis)) {
-      values.push_back(arguments.keywords.get(slot.name));
-    } else {
+    const Value* given = arguments.find(i, slot.name);
+    if (given == nullptr) {
       continue;
     }
+    values.push_back(*given);
     names.emplace_back(slot.name);
     append(rows.key, static_cast<std::int64_t>(i));
     if (!describe(values.back(), &slot, rows)) {

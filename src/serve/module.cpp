@@ -46,6 +46,7 @@ LoadedFile prepare(const std::shared_ptr<Input>& input, const Options& options) 
   Model model = loadModel(input, {runtime->device, options.optimize, options.allowNativeCode});
   runtime->precision = optimizeAll(model, options, runtime->device);
   std::vector<Executor> methods;
+  methods.reserve(model.methods.size());
   for (Method& method : model.methods) {
     methods.emplace_back(std::move(method), runtime);
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/access.h"
 #include "core/errors.h"
 #include "core/text.h"
 #include "load/export/json.h"
@@ -19,15 +20,6 @@ using pt2::textOf;
 bool sameKey(const Value& a, const Value& b) {
   return a.kind() == b.kind() &&
          (a.kind() == ValueKind::String ? a.toText() == b.toText() : a.toLong() == b.toLong());
-}
-
-/// Returns a key's position, or the number of keys. It is usually at `guess`.
-std::size_t positionOf(const std::vector<Value>& keys, const Value& key, std::size_t guess = 0) {
-  if (guess < keys.size() && sameKey(keys[guess], key)) {
-    return guess;
-  }
-  return std::ranges::find_if(keys, [&](const Value& each) { return sameKey(each, key); }) -
-         keys.begin();
 }
 
 std::string plain(const Value& key) {
@@ -177,16 +169,18 @@ struct Place {
 /// Returns whether a dict or a named tuple has just the tree's keys. A dataclass was exported
 /// without its fields that were None.
 bool hasOnlyKeys(const Tree& tree, const Value& value) {
-  const std::vector<Value>& keys = value.keys();
-  std::size_t known = 0;
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    if (positionOf(tree.keys, keys[i], i) < tree.keys.size()) {
-      ++known;
-    } else if (tree.kind == ValueKind::Dict || value.items()[i].kind() != ValueKind::None) {
+  const auto counts = [&](const Value& item) {
+    return tree.kind == ValueKind::Dict || item.kind() != ValueKind::None;
+  };
+  std::ptrdiff_t known = 0;
+  for (const Value& key : tree.keys) {
+    const Value* item = detail::Access::find(value, key);
+    if (item == nullptr) {
       return false;
     }
+    known += counts(*item) ? 1 : 0;
   }
-  return known == tree.keys.size();
+  return known == std::ranges::count_if(value.items(), counts);
 }
 
 void flattenInto(const Tree& tree, const Value& value, const Place& place,
@@ -215,7 +209,7 @@ void flattenInto(const Tree& tree, const Value& value, const Place& place,
          ", expected ", tree.children.size());
   }
   for (std::size_t i = 0; i < tree.children.size(); ++i) {
-    const Value& item = items.at(byKey ? positionOf(value.keys(), tree.keys[i], i) : i);
+    const Value& item = byKey ? *detail::Access::find(value, tree.keys[i]) : items[i];
     flattenInto(tree.children[i], item, {place.argument, &place, &tree, i}, leaves);
   }
 }
@@ -233,8 +227,9 @@ Tree Tree::parse(std::string_view spec, const TupleFields& fields) {
 
 const Tree* Tree::child(const Value& key) const {
   const bool byKey = kind == ValueKind::Dict || key.kind() == ValueKind::String;
-  const std::size_t position =
-      byKey ? positionOf(keys, key) : static_cast<std::size_t>(key.toLong());
+  const auto isThis = [&](const Value& each) { return sameKey(each, key); };
+  const auto position = static_cast<std::size_t>(
+      byKey ? std::ranges::find_if(keys, isThis) - keys.begin() : key.toLong());
   return position < (byKey ? keys.size() : children.size()) ? &children[position] : nullptr;
 }
 
@@ -312,40 +307,18 @@ void Parameters::forbidSwaps(c10::function_ref<bool(std::size_t, std::size_t)> a
 }
 
 Parameters::Leaves Parameters::flatten(const Arguments& arguments) const {
-  const std::size_t count = trees_.size();
-  if (arguments.positional.size() > count) {
-    fail(ErrorKind::InvalidArgument, "expected ", count, count == 1 ? " argument " : " arguments ",
-         listNames(), ", got ", arguments.positional.size());
-  }
+  arguments.checkFit(names_);
   if (swappable_ && arguments.positional.size() > swappable_->second) {
     fail(ErrorKind::InvalidArgument, "pass '", names_[swappable_->first], "' and '",
          names_[swappable_->second], "' by name, with callNamed or as keywords: they look alike, ",
-         "and were exported as keywords in the order ", listNames(),
+         "and were exported as keywords in the order ", listNames(names_),
          ", which may not be that of the model's code");
   }
-  static const std::vector<Value> noKeys;
-  const bool hasKeywords = arguments.keywords.kind() != ValueKind::None;
-  const std::vector<Value>& keys = hasKeywords ? arguments.keywords.keys() : noKeys;
-  for (const Value& key : keys) {
-    const std::size_t position = std::ranges::find(names_, key.toText()) - names_.begin();
-    if (position == count) {
-      fail(ErrorKind::InvalidArgument, "unknown argument ", quoted(key), ", expected ",
-           listNames());
-    }
-    if (position < arguments.positional.size()) {
-      fail(ErrorKind::InvalidArgument, "argument ", quoted(key),
-           " is given by position and by name");
-    }
-  }
   Leaves leaves;
-  for (std::size_t i = 0; i < count; ++i) {
-    const Value* given = i < arguments.positional.size() ? &arguments.positional[i] : nullptr;
+  for (std::size_t i = 0; i < trees_.size(); ++i) {
+    const Value* given = arguments.find(i, names_[i]);
     if (given == nullptr) {
-      const auto key = std::ranges::find(keys, names_[i], &Value::toText);
-      if (key == keys.end()) {
-        fail(ErrorKind::InvalidArgument, "missing argument '", names_[i], "' of ", listNames());
-      }
-      given = &arguments.keywords.items()[key - keys.begin()];
+      refuseMissing(i, names_);
     }
     flattenInto(trees_[i], *given, {names_[i]}, leaves);
   }
@@ -376,14 +349,6 @@ Value Parameters::unflatten(c10::function_ref<Value(std::size_t)> leafAt) const 
     arguments.push_back(tree.unflatten(leafAt));
   }
   return Value::dict({names_.begin(), names_.end()}, std::move(arguments));
-}
-
-std::string Parameters::listNames() const {
-  std::string list;
-  for (const std::string& name : names_) {
-    list += (list.empty() ? "" : ", ") + name;
-  }
-  return "(" + list + ")";
 }
 
 }  // namespace torchlink

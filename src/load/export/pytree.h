@@ -76,8 +76,6 @@ class Parameters {
   Value unflatten(c10::function_ref<Value(std::size_t)> leafAt) const;
 
  private:
-  std::string listNames() const;
-
   std::vector<Tree> trees_;
   std::vector<std::string> names_;
   std::vector<std::string> paths_;

@@ -1,7 +1,7 @@
 #include "load/script/convention.h"
 
 #include <algorithm>
-#include <sstream>
+#include <iterator>
 
 #include "core/access.h"
 #include "core/errors.h"
@@ -29,25 +29,20 @@ class ScriptConvention final : public Convention {
                    std::shared_ptr<torch::jit::CompilationUnit> code)
       : parameters_(schema.arguments().begin() + 1, schema.arguments().end()),
         resultType_(schema.returns().front().type()),
-        code_(std::move(code)) {}
+        code_(std::move(code)) {
+    std::ranges::transform(parameters_, std::back_inserter(names_), &c10::Argument::name);
+  }
 
   void bind(const Arguments& arguments, Stack& inputs) const override {
-    const std::size_t byPosition = arguments.positional.size();
-    if (byPosition > parameters_.size()) {
-      fail(ErrorKind::InvalidArgument, "got ", byPosition, " inputs, expected at most ",
-           parameters_.size(), ": ", names());
-    }
-    const std::vector<const Value*> byName = match(arguments.keywords, byPosition);
+    arguments.checkFit(names_);
     for (std::size_t i = 0; i < parameters_.size(); ++i) {
       const c10::Argument& parameter = parameters_[i];
-      const Value* named = byName.empty() ? nullptr : byName[i];
-      if (const Value* given = i < byPosition ? &arguments.positional[i] : named) {
+      if (const Value* given = arguments.find(i, parameter.name())) {
         inputs.push_back(toScript(*given, parameter.type(), parameter.name()));
       } else if (const auto& fallback = parameter.default_value()) {
         inputs.push_back(fallback->deepcopy());
       } else {
-        fail(ErrorKind::InvalidArgument, "input '", parameter.name(), "' is missing, expected ",
-             names());
+        refuseMissing(i, names_);
       }
     }
   }
@@ -70,36 +65,8 @@ class ScriptConvention final : public Convention {
   }
 
  private:
-  // Returns the keyword argument for each parameter, or nothing at all if there are none.
-  std::vector<const Value*> match(const Value& keywords, std::size_t byPosition) const {
-    if (keywords.kind() == ValueKind::None) {
-      return {};
-    }
-    std::vector<const Value*> values(parameters_.size());
-    for (std::size_t i = 0; i < keywords.keys().size(); ++i) {
-      const std::string& name = keywords.keys()[i].toText();
-      const auto index = static_cast<std::size_t>(
-          std::ranges::find(parameters_, name, &c10::Argument::name) - parameters_.begin());
-      if (index == parameters_.size()) {
-        fail(ErrorKind::InvalidArgument, "there is no input '", name, "', expected ", names());
-      }
-      if (index < byPosition) {
-        fail(ErrorKind::InvalidArgument, "input '", name, "' is given by position and by name");
-      }
-      values[index] = &keywords.items()[i];
-    }
-    return values;
-  }
-
-  std::string names() const {
-    std::string list;
-    for (const c10::Argument& parameter : parameters_) {
-      list += (list.empty() ? "" : ", ") + parameter.name();
-    }
-    return "(" + list + ")";
-  }
-
   std::vector<c10::Argument> parameters_;
+  std::vector<std::string> names_;
   c10::TypePtr resultType_;
   std::shared_ptr<torch::jit::CompilationUnit> code_;
 };
