@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "optimize/steps/buffers.h"
+#include "optimize/steps/shares.h"
 
 namespace torchlink::optimizer {
 namespace {
@@ -53,6 +54,27 @@ Grid divide(std::int64_t rows, std::int64_t panels, std::int64_t threads) {
     }
   }
   return best;
+}
+
+std::int64_t depthOf(const kernels::Product& p) {
+  return p.depth * (p.window != nullptr ? p.window->y.taps * p.window->x.taps : 1);
+}
+
+/// Computes some rows and panels. The products' panels are numbered one after another.
+void multiplyPart(std::span<const kernels::Product> products, kernels::Range rows,
+                  kernels::Range panels, bool goesOn) {
+  const kernels::Kernels& isa = *bestKernels();
+  for (kernels::Product product : products) {
+    const std::int64_t count = at::divup(product.columns, isa.panel);
+    if (panels.begin < count && panels.end > 0) {
+      if (goesOn && panels.end < count) {
+        product.nextWeights = product.weights + panels.end * isa.panel * depthOf(product);
+      }
+      isa.multiply(product, rows,
+                   {std::max<std::int64_t>(panels.begin, 0), std::min(panels.end, count)});
+    }
+    panels = {panels.begin - count, panels.end - count};
+  }
 }
 
 }  // namespace
@@ -135,33 +157,41 @@ void multiply(std::span<const kernels::Product> products, std::int64_t rows) {
   std::int64_t weights = 0;
   for (const auto& p : products) {
     panels += at::divup(p.columns, isa.panel);
-    weights +=
-        p.columns * p.depth * (p.window != nullptr ? p.window->y.taps * p.window->x.taps : 1);
+    weights += p.columns * depthOf(p);
   }
   const std::int64_t useful = weights * (rows + loadCost) / workPerThread;
   const Grid grid =
       useful > 1 ? divide(rows, panels, std::min<std::int64_t>(useful, at::get_num_threads()))
                  : Grid();
-  at::parallel_for(
-      0, grid.rowParts * grid.panelParts, 1, [&](std::int64_t begin, std::int64_t end) {
-        for (std::int64_t part = begin; part < end; ++part) {
-          const std::int64_t i = part / grid.panelParts;
-          const std::int64_t j = part % grid.panelParts;
-          const kernels::Range ownRows{rows * i / grid.rowParts, rows * (i + 1) / grid.rowParts};
-          // The products' panels are numbered one after another.
-          std::int64_t first = panels * j / grid.panelParts;
-          std::int64_t last = panels * (j + 1) / grid.panelParts;
-          for (const auto& product : products) {
-            const std::int64_t count = at::divup(product.columns, isa.panel);
-            if (first < count && last > 0) {
-              isa.multiply(product, ownRows,
-                           {std::max<std::int64_t>(first, 0), std::min(last, count)});
-            }
-            first -= count;
-            last -= count;
-          }
-        }
-      });
+  const auto rowsOf = [&](std::int64_t share) {
+    const std::int64_t i = share / grid.panelParts;
+    return kernels::Range{rows * i / grid.rowParts, rows * (i + 1) / grid.rowParts};
+  };
+  const auto panelsOf = [&](std::int64_t share) {
+    const std::int64_t j = share % grid.panelParts;
+    return kernels::Range{panels * j / grid.panelParts, panels * (j + 1) / grid.panelParts};
+  };
+  const std::int64_t shares = grid.rowParts * grid.panelParts;
+  const std::int64_t height = at::divup(rows, grid.rowParts);
+  const std::int64_t width = at::divup(panels, grid.panelParts) * isa.panel;
+  // How few rows or columns a run may have, given how many of the other it has.
+  const auto shortest = [&](std::int64_t across) {
+    const std::int64_t depth = std::max<std::int64_t>(weights / (panels * isa.panel), 1);
+    return std::max<std::int64_t>(2 * loadCost, workPerThread / 2 / (across * depth));
+  };
+  // Each run loads all of one operand again, so it is the other, larger one that is divided.
+  if (shares == 1) {
+    multiplyPart(products, {0, rows}, {0, panels}, false);
+  } else if (height > width) {
+    runShares(shares, rowsOf, shortest(width), [&](std::int64_t share, kernels::Range run) {
+      multiplyPart(products, run, panelsOf(share), false);
+    });
+  } else {
+    runShares(shares, panelsOf, at::divup(shortest(height + loadCost), isa.panel),
+              [&](std::int64_t share, kernels::Range run) {
+                multiplyPart(products, rowsOf(share), run, run.end < panelsOf(share).end);
+              });
+  }
 }
 
 }  // namespace torchlink::optimizer
