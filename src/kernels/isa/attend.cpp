@@ -10,7 +10,6 @@ constexpr Size blockQueries = 24;
 
 /// Returns 0 for each of `count` keys that is kept, and minus infinity for the others.
 TORCHLINK_INLINE Vec addendOf(const std::uint8_t* keep, Size count) {
-  using Bytes [[gnu::vector_size(lanes)]] = std::uint8_t;
   Bytes bytes{};
   if (count >= lanes) {
     __builtin_memcpy(&bytes, keep, lanes);
@@ -19,7 +18,7 @@ TORCHLINK_INLINE Vec addendOf(const std::uint8_t* keep, Size count) {
       bytes[i] = keep[i];
     }
   }
-  return __builtin_convertvector(bytes, Ints) != 0 ? Vec{} : splat(-infinity);
+  return widened(bytes) != 0 ? Vec{} : splat(-infinity);
 }
 
 /// Scales and masks one query's scores, and returns what to subtract before taking exponentials.

@@ -26,6 +26,7 @@ inline constexpr float infinity = __builtin_inff();
 using Vec [[gnu::vector_size(lanes * 4)]] = float;
 using Ints [[gnu::vector_size(lanes * 4)]] = std::int32_t;
 using Words [[gnu::vector_size(lanes * 4)]] = std::uint32_t;
+using Bytes [[gnu::vector_size(lanes)]] = std::uint8_t;
 using Lanes = std::make_integer_sequence<int, lanes>;
 
 void pack(const Matrix& matrix, Range panels, float* packed);
@@ -108,6 +109,19 @@ TORCHLINK_INLINE void store(float* to, Vec v, Size count) {
   for (Size i = 0; i < count; ++i) {
     to[i] = v[i];
   }
+#endif
+}
+
+TORCHLINK_INLINE Ints widened(Bytes bytes) {
+  // GCC 12 converts the lanes one by one.
+#if defined(__AVX512F__) && TORCHLINK_LANES == 16
+  return __builtin_bit_cast(Ints,
+                            _mm512_maskz_cvtepu8_epi32(0xffff, __builtin_bit_cast(__m128i, bytes)));
+#elif defined(__AVX2__) && TORCHLINK_LANES == 8
+  const __m128i low = _mm_cvtsi64_si128(__builtin_bit_cast(std::int64_t, bytes));
+  return __builtin_bit_cast(Ints, _mm256_cvtepu8_epi32(low));
+#else
+  return __builtin_convertvector(bytes, Ints);
 #endif
 }
 

@@ -36,11 +36,12 @@ class Block {
                              ? sliceAt(slice.firstTap, slice.firstDepth + slice.depth)
                              : sliceAt(slice.firstTap + slice.taps, 0);
       findInputs(slice);
-      for (Size i = panels.begin; i < panels.end; ++i) {
-        const float* ahead = i + 1 < panels.end ? weightsOf(i + 1, slice)
-                             : next.taps > 0    ? weightsOf(panels.begin, next)
-                                                : p_.nextWeights;
-        runPanel(i, slice, next.taps == 0, ahead);
+      for (Size i = panels.begin, count = 0; i < panels.end; i += count) {
+        count = panelsAtOnce(i, panels.end);
+        const float* ahead = i + count < panels.end ? weightsOf(i + count, slice)
+                             : next.taps > 0        ? weightsOf(panels.begin, next)
+                                                    : p_.nextWeights;
+        runPanels(i, count, slice, next.taps == 0, ahead);
       }
       slice = next;
     }
@@ -54,6 +55,12 @@ class Block {
     }
     const Size most = taps_ == 1 ? 1 : least(sliceTaps, sliceDepth / p_.depth);
     return {tap, least(most, taps_ - tap), 0, p_.depth};
+  }
+
+  Size panelsAtOnce(Size index, Size end) const {
+    constexpr Size wide = wideVectors / panelVectors;
+    const bool suits = rows_ == 1 && p_.scales == nullptr && !p_.depthwise;
+    return suits && index + wide <= least(end, p_.columns / panel) ? wide : 1;
   }
 
   Size widthOf(Size index) const {
@@ -108,10 +115,10 @@ class Block {
     }
   }
 
-  void runPanel(Size index, const Slice& slice, bool last, const float* ahead) {
-    static constexpr float noBias[panel] = {};
+  void runPanels(Size index, Size count, const Slice& slice, bool last, const float* ahead) {
+    static constexpr float noBias[wideVectors * lanes] = {};
     const Size column = index * panel;
-    const Size columns = least(panel, p_.columns - column);
+    const Size columns = least(count * panel, p_.columns - column);
     const Size vectors = divideUp(columns, lanes);
     const bool first = slice.firstTap == 0 && slice.firstDepth == 0;
     const bool clamps = last && p_.activation.kind == Activation::Kind::Clamp;
@@ -125,6 +132,7 @@ class Block {
               .depth = slice.depth,
               .channel = column,
               .weights = weightsOf(index, slice),
+              .panelPitch = panel * taps_ * p_.depth,
               .lastCount = columns - (vectors - 1) * lanes,
               .ahead = reinterpret_cast<std::uintptr_t>(prefetches ? ahead : noBias),
               .aheadStep = prefetches ? divideUp(panel * sizeof(float), tiles) : 0,
@@ -148,7 +156,11 @@ class Block {
         tile.start = tile.output;
         tile.startPitch = tile.outputPitch;
       }
-      tileFunctions_[(rows - 1) * panelVectors + vectors - 1](tile);
+      if (count > 1) {
+        Sums<1, wideVectors>::run<Sweep::Floats>(tile);
+      } else {
+        tileFunctions_[(rows - 1) * panelVectors + vectors - 1](tile);
+      }
       if (activates) {
         activate(p_.activation, tile.output, tile.outputPitch, rows, columns);
       }

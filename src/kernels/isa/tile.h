@@ -10,6 +10,8 @@ namespace torchlink::kernels::TORCHLINK_ISA {
 inline constexpr Size tileRows = 6;
 inline constexpr Size blockRows = 24 * tileRows;
 inline constexpr Size lineFloats = 16;
+/// A lone row takes several panels at once, or its few sums would each wait for the last addition.
+inline constexpr Size wideVectors = 8;
 
 /// How a tile combines its inputs with its weights.
 enum class Sweep : std::uint8_t { Floats, Channels, Bytes, BytesWithVnni };
@@ -49,6 +51,8 @@ struct Tile {
   /// For a depthwise tile, its first channel.
   Size channel;
   const float* weights;
+  /// How far apart the panels of a wide tile are.
+  Size panelPitch;
   /// How many columns the last vector holds.
   Size lastCount;
   /// What to prefetch, and how many bytes of it for each step of depth.
@@ -144,7 +148,9 @@ class Sums {
 
   template <class Sum, class Add>
   TORCHLINK_INLINE static void addProducts(const Tile& tile, Sum (&sums)[Rows][Vectors], Add add) {
+    constexpr Size inPanel = least(Vectors, panelVectors);
     const float* weights = tile.weights;
+    const Size panelPitch = tile.panelPitch;
     std::uintptr_t ahead = tile.ahead;
     const Size aheadStep = tile.aheadStep;
     const Size depth = tile.depth;
@@ -154,15 +160,15 @@ class Sums {
       for (Size r = 0; r < Rows; ++r) {
         inputs[r] = tile.inputs[tap * blockRows + r];
       }
-      for (Size k = 0; k < depth; ++k, weights += Vectors * lanes, ahead += aheadStep) {
+      for (Size k = 0; k < depth; ++k, weights += inPanel * lanes, ahead += aheadStep) {
         __builtin_prefetch(reinterpret_cast<const char*>(ahead), 0, 2);
-        if constexpr (Vectors * lanes > lineFloats) {
+        if constexpr (inPanel * lanes > lineFloats) {
           __builtin_prefetch(reinterpret_cast<const char*>(ahead + 64), 0, 2);
         }
         Vec w[Vectors];
         TORCHLINK_UNROLL
         for (Size v = 0; v < Vectors; ++v) {
-          w[v] = load(weights + v * lanes);
+          w[v] = load(weights + v / inPanel * panelPitch + v % inPanel * lanes);
         }
         TORCHLINK_UNROLL
         for (Size r = 0; r < Rows; ++r) {
