@@ -100,7 +100,7 @@ class KernelTest : public testing::TestWithParam<const Kernels*> {
 
 TEST_P(KernelTest, MultipliesAnySizesAndWritesNothingElse) {
   for (int round = 0; round < 300; ++round) {
-    const Size rows = between(1, round % 8 == 0 ? 320 : 20);
+    const Size rows = round % 4 == 1 ? 1 : between(1, round % 8 == 0 ? 320 : 20);
     const Size depth = between(1, round % 5 == 0 ? 1800 : 70);
     const Size columns = flip() ? between(1, 150) : 16 * between(1, 9);
     SCOPED_TRACE(c10::str(rows, " x ", depth, " x ", columns));
