@@ -1,9 +1,12 @@
 """Markdown for the benchmarks' results."""
 
 import re
+from argparse import Namespace
 from pathlib import Path
 
 from engines import CORES, ROOT
+
+TIMING = {"seconds": 1, "turns": 9}
 
 
 def duration(seconds: float) -> str:
@@ -33,6 +36,16 @@ def table(head: list[str], rows: list[list[str]]) -> str:
 def machine() -> str:
     facts = dict(re.findall(r"^(.+?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
     return f"{CORES} cores of {facts['model name']} (family {facts['cpu family']})"
+
+
+def setting(options: Namespace) -> str:
+    """Says where a suite ran, and with which of the timing flags changed."""
+    flags = [
+        f"--{name} {getattr(options, name):g}"
+        for name, default in TIMING.items()
+        if getattr(options, name) != default
+    ]
+    return f"Measured on {machine()}" + (f", with `{' '.join(flags)}`." if flags else ".")
 
 
 def update_docs(suite: str, text: str) -> None:

@@ -18,7 +18,7 @@ import suite_startup
 import suite_tensors
 import suite_width
 from engines import CORES, ENGINES, ROOT, Build
-from report import update_docs
+from report import TIMING, update_docs
 
 SUITES = {
     "models": suite_models,
@@ -43,10 +43,11 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     add("--engines", nargs="+", choices=ENGINES, help="ratios are for the first of Torchlink's")
     threads = sorted({1, max(1, CORES // 2), CORES})
     add("--threads", nargs="+", type=int, default=threads, help="the settings to try on each peer")
-    add("--seconds", type=float, default=1, help="how long to warm, and then to time, each engine")
-    add("--turns", type=int, default=9, help="into how many turns the timing is split")
+    add("--seconds", type=float, help="how long to warm, and then to time, each engine")
+    add("--turns", type=int, help="into how many turns the timing is split")
     add("--build", type=Path, default=ROOT / "build" / "release", help="CMake's build folder")
     add("--update-docs", action="store_true", help="put the result into the manual")
+    parser.set_defaults(**TIMING)
     options = parser.parse_args(arguments)
 
     if min(options.seconds, options.turns, *options.threads) <= 0:

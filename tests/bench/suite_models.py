@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from chart import save_chart
 from engines import CORES, ENGINES, HERE, MODELS, Build
-from report import duration, machine, rate, table, verdict
+from report import duration, rate, setting, table, verdict
 from workers import Entry, Worker, race
 
 TOLERANCE = 1e-4
@@ -112,7 +112,7 @@ def run(build: Build, options: Namespace) -> str:
         for row, best in zip(rows, results, strict=True)
     ]
     notes = [
-        f"Measured on {machine()}, whose {isa} FMA peak was {peak / 1e9:.0f} GFLOP/s.",
+        f"{setting(options)} The {isa} FMA peak was {peak / 1e9:.0f} GFLOP/s.",
         f"No engine's output was further than {error:.0e} from PyTorch's.",
     ]
     if ours and peers:

@@ -5,7 +5,7 @@ import subprocess
 from argparse import Namespace
 
 from engines import ENGINES, ENVIRONMENT, MODELS, Build
-from report import duration, machine, table
+from report import duration, setting, table
 from suite_models import ROWS, Row, export, measure
 from suite_serving import write_sentences
 
@@ -59,4 +59,4 @@ def run(build: Build, options: Namespace) -> str:
             )
     head = ["Case", "Engine", "Time", "To peer's float32", "To peer's int8"]
     head += ["Least cosine", "Mean cosine", "Same top label"]
-    return f"{table(head, lines)}\n\nMeasured on {machine()}."
+    return f"{table(head, lines)}\n\n{setting(options)}"

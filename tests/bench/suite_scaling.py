@@ -5,7 +5,7 @@ import subprocess
 from argparse import Namespace
 
 from engines import MODELS, Build
-from report import duration, machine, table
+from report import duration, setting, table
 
 JOBS = {
     "graph": ("Load an export, by nodes", 2_000),
@@ -36,4 +36,4 @@ def run(build: Build, options: Namespace) -> str:
             ]
         )
     head = ["Job", "Sizes", "Time, best of 3", "Growth", "Peak memory added", "Growth"]
-    return f"{table(head, lines)}\n\nMeasured on {machine()}."
+    return f"{table(head, lines)}\n\n{setting(options)}"

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 from engines import ENGINES, ENVIRONMENT, HERE, MODELS, Build, is_stale
-from report import duration, machine, rate, table, verdict
+from report import duration, rate, setting, table, verdict
 from suite_models import ROWS, TOLERANCE, export, load
 from workers import Entry, Worker, race
 
@@ -84,4 +84,4 @@ def run(build: Build, options: Namespace) -> str:
     export([ROWS["mlp"], ROW])
     write_sentences()
     parts = [mixed_lengths(build, options), lone_caller(build, options)]
-    return "\n\n".join([*parts, f"Measured on {machine()}."])
+    return "\n\n".join([*parts, setting(options)])

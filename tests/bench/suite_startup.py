@@ -6,7 +6,7 @@ import time
 from argparse import Namespace
 
 from engines import ENGINES, Build
-from report import duration, machine, table, verdict
+from report import duration, setting, table, verdict
 from suite_models import ROWS, export, load
 from workers import Worker
 
@@ -44,4 +44,4 @@ def run(build: Build, options: Namespace) -> str:
         for title, limit in limits.items()
         if "java" in times
     ]
-    return "\n".join([table(["Start-up", "Time"], lines), "", *notes, f"Measured on {machine()}."])
+    return "\n".join([table(["Start-up", "Time"], lines), "", *notes, setting(options)])

@@ -4,7 +4,7 @@ from argparse import Namespace
 from contextlib import ExitStack
 
 from engines import ENGINES, Build
-from report import duration, machine, table, verdict
+from report import duration, setting, table, verdict
 from workers import Entry, Worker, race
 
 # The task names are those of MemoryTasks.java.
@@ -63,6 +63,6 @@ def run(build: Build, options: Namespace) -> str:
         small,
         table(["Sharing", "64 MiB", "256 bytes", "Ratio", "At most 1.5x"], views),
         table(["Copying 64 MiB", "Torchlink", "Plain copy", "Ratio", "At most 1.5x"], copies),
-        f"Measured on {machine()}.",
+        setting(options),
     ]
     return "\n\n".join(parts)

@@ -6,7 +6,7 @@ from argparse import Namespace
 from contextlib import ExitStack
 
 from engines import CORES, ENGINES, Build
-from report import duration, machine, table, verdict
+from report import duration, setting, table, verdict
 from suite_models import Row, export, load
 from workers import Entry, Worker, race
 
@@ -94,5 +94,4 @@ def run(build: Build, options: Namespace) -> str:
         for (title, batch), times in results.items()
     ]
     loading = table(["Loading, from Java", "Torchlink", "ONNX Runtime", "No slower"], openings)
-    method = f"Measured on {machine()}, with `--seconds {options.seconds} --turns {options.turns}`."
-    return "\n\n".join([table(head, lines), "\n".join(summary(results)), loading, method])
+    return "\n\n".join([table(head, lines), "\n".join(summary(results)), loading, setting(options)])

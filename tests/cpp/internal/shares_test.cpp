@@ -26,7 +26,7 @@ TEST(Shares, CoverEachUnitOnceAndInItsOwnShare) {
           ++visits.at(i);
         }
       });
-      EXPECT_EQ(std::ranges::count(visits, 1), units) << shares << " shares";
+      EXPECT_EQ(std::count(visits.begin(), visits.end(), 1), units) << shares << " shares";
     }
   }
 }
