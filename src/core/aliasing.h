@@ -16,7 +16,7 @@ namespace torchlink {
 bool isImmutable(const c10::Type& type);
 
 /// Returns whether an operator may return its first operand, or a view of it, though its schema
-/// denies it.
+/// denies it; or, as `set_` does, turn that operand into a view of another.
 bool hidesAlias(std::string_view name);
 
 /// Returns whether a node is a normalization that uses the batch's own statistics. It then writes

@@ -26,6 +26,13 @@ bool returnsArgument(Node& node, std::size_t argument) {
   return argument == 0 && hidesAlias(node.kind().toUnqualString());
 }
 
+// Returns whether a node points its first operand at its second's memory. Any name for the first
+// may then write there, so the second counts as written.
+bool sharesSource(const Node& node) {
+  const std::string_view name = node.kind().toUnqualString();
+  return (name == "set_" || name == "set_data") && node.inputs().size() > 1;
+}
+
 // Follows each write back to the inputs that it can reach.
 class Analysis {
  public:
@@ -116,8 +123,10 @@ class Analysis {
       const bool statistic = schema.arguments()[i].name().starts_with("running_");
       if ((alias != nullptr && alias->isWrite()) || (statistic && updatesStatistics(node))) {
         (generic ? containerWrites_ : tensorWrites_).insert(node.input(i));
-        if (generic || node.kind() == c10::aten::set_) {
+        if (generic) {
           store(node);
+        } else if (sharesSource(node)) {
+          tensorWrites_.insert(node.input(1));
         }
       }
       // Generic operators on containers hand out their items; those on tensors make new ones.

@@ -34,6 +34,7 @@ TEST(WrittenInputs, AreFoundThroughViews) {
   EXPECT_EQ(writtenBy("  return b.chunk(2)[0].zero_()"), "b");
   EXPECT_EQ(writtenBy("  return torch.add(a, a, out=b)"), "b");
   EXPECT_EQ(writtenBy("  return torch.dropout(a, .5, False).relu_()"), "a");
+  EXPECT_EQ(writtenBy("  x = a + 1\n  x.zero_().set_(b)\n  return x.add_(1)"), "b");
   EXPECT_EQ(writtenBy("  return torch.batch_norm(a, None, None, b, b, True, .1, .1, False)"), "b");
 }
 
