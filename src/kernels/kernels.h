@@ -123,6 +123,8 @@ struct Product {
   Activation activation;
   /// If set, the input and the weights are int8, `depth` counts words, and there is no window.
   const Scales* scales;
+  /// Whether the input and the weights are bfloat16, as `narrow` writes it. `depth` counts words.
+  bool halves;
 };
 
 /// Winograd's convolution F(4x4, 3x3) interpolates at 0, infinity, and plus and minus these two,
@@ -212,6 +214,9 @@ struct Kernels {
   /// These two are null if the set has no int8. A row that is not finite gets a step of NaN.
   void (*quantizeInputs)(const Quantization& quantization, Range rows, RowScale* scales);
   void (*quantizeWeights)(const Quantization& quantization, Range rows, float* steps, float* sums);
+  /// Rounds rows to bfloat16, two neighbours to a word, with a zero after an odd count. Null if the
+  /// set cannot multiply them.
+  void (*narrow)(const Quantization& quantization, Range rows);
 };
 
 /// Returns the kernels that this processor can run, fastest first, and then null.

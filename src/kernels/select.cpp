@@ -9,7 +9,7 @@
 namespace torchlink::kernels {
 
 namespace avx512 {
-extern const Kernels table, vnniTable;
+extern const Kernels table, vnniTable, bf16Table;
 }
 namespace avx2 {
 extern const Kernels table, vnniTable;
@@ -26,7 +26,9 @@ const Kernels* const* supported() {
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
         __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
       if (__builtin_cpu_supports("avx512vnni")) {
-        found->push_back(&avx512::vnniTable);
+        // Intel's bfloat16 vector instruction is no faster than two in float32; it has AMX instead.
+        const bool halves = __builtin_cpu_is("amd") && __builtin_cpu_supports("avx512bf16");
+        found->push_back(halves ? &avx512::bf16Table : &avx512::vnniTable);
       }
       found->push_back(&avx512::table);
     }

@@ -5,7 +5,6 @@ It also writes each model as ONNX Runtime's dynamic int8, <model>.int8.onnx.
 
 import json
 import logging
-import os
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -90,7 +89,6 @@ def measure(folder: Path, name: str) -> dict[str, dict[str, float]]:
 
 
 if __name__ == "__main__":
-    os.environ["TORCHLINK_EMULATE_BFLOAT16"] = "1"
     onnxruntime.disable_telemetry_events()
     logging.disable(logging.WARNING)
     print(json.dumps({name: measure(Path(sys.argv[1]), name) for name in sys.argv[2:]}))

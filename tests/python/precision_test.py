@@ -59,17 +59,23 @@ def test_int8_holds_on_plain_avx2():
     assert cosine > 0.99
 
 
-@pytest.mark.skipif("avx512" not in torchlink.environment()["kernels"], reason="needs AVX-512")
-def test_bfloat16_is_near_float32_but_not_equal():
-    used, cosine = cosine_in_child("bfloat16", TORCHLINK_EMULATE_BFLOAT16="1")
+@pytest.mark.parametrize("emulate", ["0", "1"])
+def test_bfloat16_is_near_float32_but_not_equal(emulate):
+    if not (has("bfloat16") if emulate == "0" else "avx512" in torchlink.environment()["kernels"]):
+        pytest.skip("not on this processor")
+    used, cosine = cosine_in_child("bfloat16", TORCHLINK_EMULATE_AMX=emulate)
     assert used == "bfloat16"
     assert 0.999 < cosine < 0.9999999
 
 
-@int8
-def test_an_int8_result_does_not_depend_on_the_batch():
+@pytest.mark.parametrize("precision", ["int8", "bfloat16"])
+def test_a_result_does_not_depend_on_the_batch(precision):
+    if not has("int8") or (
+        precision == "bfloat16" and "bf16" not in torchlink.environment()["kernels"]
+    ):
+        pytest.skip("not in this processor's kernels")
     model = torchlink.Module.load(
-        MINILM, precision="int8", max_batch=8, padding={"input_ids": 0, "attention_mask": 0}
+        MINILM, precision=precision, max_batch=8, padding={"input_ids": 0, "attention_mask": 0}
     )
     ids, mask = SENTENCES[2]["args"]
     together = model(ids, mask)

@@ -42,6 +42,7 @@ void updateCells(const Cells& cells, Range rows);
 void finish(const Product& product, const std::uint16_t* sums, Range rows);
 void quantizeInputs(const Quantization& quantization, Range rows, RowScale* scales);
 void quantizeWeights(const Quantization& quantization, Range rows, float* steps, float* sums);
+void narrow(const Quantization& quantization, Range rows);
 
 /// Applies an activation in place.
 void activate(const Activation& activation, float* data, Size pitch, Size rows, Size columns);

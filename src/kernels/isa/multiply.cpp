@@ -59,7 +59,7 @@ class Block {
 
   Size panelsAtOnce(Size index, Size end) const {
     constexpr Size wide = wideVectors / panelVectors;
-    const bool suits = rows_ == 1 && p_.scales == nullptr && !p_.depthwise;
+    const bool suits = rows_ == 1 && p_.scales == nullptr && !p_.halves && !p_.depthwise;
     return suits && index + wide <= least(end, p_.columns / panel) ? wide : 1;
   }
 
@@ -187,6 +187,7 @@ class Block {
 template <Sweep Bytes>
 void multiplyBlocks(const Product& product, Range rows, Range panels) {
   const TileFunction* tiles = product.scales != nullptr ? tileFunctions<Bytes>()
+                              : product.halves          ? tileFunctions<Sweep::Halves>()
                               : product.depthwise       ? tileFunctions<Sweep::Channels>()
                                                         : tileFunctions<Sweep::Floats>();
   const Size count = rows.end - rows.begin;

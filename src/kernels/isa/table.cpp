@@ -7,7 +7,8 @@ namespace torchlink::kernels::TORCHLINK_ISA {
 
 namespace {
 
-constexpr Kernels tableOf(const char* name, decltype(multiply) multiplication) {
+constexpr Kernels tableOf(const char* name, decltype(multiply) multiplication,
+                          decltype(narrow)* narrowing = nullptr) {
   Kernels kernels{.name = name,
                   .lanes = lanes,
                   .panel = panel,
@@ -21,7 +22,8 @@ constexpr Kernels tableOf(const char* name, decltype(multiply) multiplication) {
                   .updateCells = updateCells,
                   .finish = finish,
                   .quantizeInputs = nullptr,
-                  .quantizeWeights = nullptr};
+                  .quantizeWeights = nullptr,
+                  .narrow = narrowing};
 #ifdef __AVX2__
   kernels.quantizeInputs = quantizeInputs;
   kernels.quantizeWeights = quantizeWeights;
@@ -37,5 +39,10 @@ constinit const Kernels table = tableOf(TORCHLINK_NAME(TORCHLINK_ISA), multiply)
 extern const Kernels vnniTable;
 constinit const Kernels vnniTable =
     tableOf(TORCHLINK_NAME(TORCHLINK_ISA) "_vnni", multiplyWithVnni);
+
+#if defined(__AVX512F__) && TORCHLINK_LANES == 16
+extern const Kernels bf16Table;
+constinit const Kernels bf16Table = tableOf("avx512_vnni_bf16", multiplyWithVnni, narrow);
+#endif
 
 }  // namespace torchlink::kernels::TORCHLINK_ISA

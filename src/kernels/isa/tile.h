@@ -14,7 +14,7 @@ inline constexpr Size lineFloats = 16;
 inline constexpr Size wideVectors = 8;
 
 /// How a tile combines its inputs with its weights.
-enum class Sweep : std::uint8_t { Floats, Channels, Bytes, BytesWithVnni };
+enum class Sweep : std::uint8_t { Floats, Channels, Halves, Bytes, BytesWithVnni };
 
 inline constexpr Ints pairsOfOnes = Ints{} + 0x10001;
 
@@ -39,6 +39,14 @@ TORCHLINK_INLINE Ints addBytes(Ints sum, [[maybe_unused]] Vec x, [[maybe_unused]
         : "+x"(sum), "=&x"(pairs)
         : "x"(x), "x"(w), "m"(pairsOfOnes));
   }
+#endif
+  return sum;
+}
+
+/// Adds to each lane the two products of x's bfloat16 numbers with w's.
+TORCHLINK_INLINE Vec addHalves(Vec sum, [[maybe_unused]] Vec x, [[maybe_unused]] Vec w) {
+#if defined(__AVX512F__) && TORCHLINK_LANES == 16
+  asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(x), "v"(w));
 #endif
   return sum;
 }
@@ -79,6 +87,9 @@ class Sums {
     if constexpr (Kind == Sweep::Floats) {
       sums.start(tile);
       addProducts(tile, sums.sums_, [](Vec sum, Vec x, Vec w) { return sum + x * w; });
+    } else if constexpr (Kind == Sweep::Halves) {
+      sums.start(tile);
+      addProducts(tile, sums.sums_, [](Vec sum, Vec x, Vec w) { return addHalves(sum, x, w); });
     } else if constexpr (Kind == Sweep::Channels) {
       sums.start(tile);
       sums.addChannels(tile);

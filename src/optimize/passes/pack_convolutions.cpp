@@ -6,6 +6,7 @@
 
 #include "optimize/layouts.h"
 #include "optimize/passes.h"
+#include "optimize/steps/bfloat16.h"
 #include "optimize/steps/convolution.h"
 
 namespace torchlink::optimizer {
@@ -72,6 +73,15 @@ std::int64_t winogradBudget(Rewriter& rewriter) {
   return std::max<std::int64_t>(floats / 6, 1 << 20);
 }
 
+bool gainsByBfloat16(const at::Tensor& matrix, std::int64_t channels, bool suitsWinograd) {
+  if (usesAmx()) {
+    return channels > 1 && PackedWeights::isLarge(matrix);
+  }
+  // A word holds two channels of one pixel. Winograd's tiles in float32 are a little faster still.
+  return channels % 2 == 0 && !suitsWinograd && matrix.numel() >= 10'000 && matrix.size(1) >= 64 &&
+         matrix.size(0) >= 32;
+}
+
 class Packer {
  public:
   explicit Packer(Rewriter& rewriter) : rewriter_(rewriter), budget_(winogradBudget(rewriter)) {}
@@ -96,12 +106,13 @@ class Packer {
       } else if (packed.layer.bias.defined()) {
         packed.layer.bias = packed.layer.bias.contiguous();
       }
-      const bool narrows = rewriter_.precision() == Precision::Bfloat16 && !form.depthwise;
+      // First come, first served: early layers have the largest images and the smallest weights.
+      const bool tiles = isDense && 4 * weight.numel() <= budget_ && WinogradWeights::suits(weight);
+      const bool narrows = rewriter_.precision() == Precision::Bfloat16 &&
+                           gainsByBfloat16(matrix, weight.size(1), tiles);
       packed.layer.weights = std::make_shared<const PackedWeights>(
           matrix, memory_, narrows ? Precision::Bfloat16 : Precision::Float32);
-      // First come, first served: early layers have the largest images and the smallest weights.
-      if (isDense && packed.layer.weights->precision() == Precision::Float32 &&
-          4 * weight.numel() <= budget_ && WinogradWeights::suits(weight)) {
+      if (tiles && !narrows) {
         budget_ -= 4 * weight.numel();
         packed.winograd = std::make_shared<const WinogradWeights>(matrix, *bestKernels(), memory_);
       }

@@ -1,12 +1,14 @@
 #include "optimize/passes.h"
 #include "optimize/steps/attention.h"
+#include "optimize/steps/bfloat16.h"
 
 namespace torchlink::optimizer {
 
 void replaceAttention(Rewriter& rewriter) {
   static const auto name = c10::Symbol::aten("scaled_dot_product_attention");
-  const Precision precision =
-      rewriter.precision() == Precision::Bfloat16 ? Precision::Bfloat16 : Precision::Float32;
+  // Without AMX, libtorch's kernel in bfloat16 takes nearly three times as long as ours in float32.
+  const bool narrows = rewriter.precision() == Precision::Bfloat16 && usesAmx();
+  const Precision precision = narrows ? Precision::Bfloat16 : Precision::Float32;
   rewriter.forEachNode([&](Node* node) {
     if (!calls(node, name) || rewriter.number(node->namedInput("dropout_p")) != 0) {
       return;

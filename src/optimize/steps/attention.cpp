@@ -16,10 +16,12 @@
 namespace torchlink::optimizer {
 namespace {
 
-/// Beyond this, a head's keys and values leave L2, and libtorch's blocked kernel is the one to use.
-constexpr std::int64_t mostKeyFloats = 1 << 17;
-/// libtorch skips masked blocks of this many keys, and we compute them.
-constexpr std::int64_t mostCausalKeys = 512;
+/// Each thread packs a head's keys and values. Up to this size, that was measured to pay.
+constexpr std::int64_t mostKeyFloats = 1 << 20;
+/// Over more keys than this, libtorch's kernel is faster if it can skip masked blocks, or if the
+/// queries are too few to repay the packing, as when decoding with a cache.
+constexpr std::int64_t manyKeys = 512;
+constexpr std::int64_t fewestQueries = 8;
 /// With fewer, converting to bfloat16 and back is a large part of the work.
 constexpr std::int64_t fewestBfloat16Keys = 256;
 
@@ -59,7 +61,7 @@ bool takes(const Arguments& a) {
   const auto k = a.key.sizes();
   return k == a.value.sizes() && q[0] == k[0] && q[3] == k[3] &&
          (a.grouped ? q[1] % k[1] == 0 : q[1] == k[1]) && k[2] * k[3] <= mostKeyFloats &&
-         (!a.causal || k[2] <= mostCausalKeys) && takesMask(a);
+         (k[2] <= manyKeys || (!a.causal && q[2] >= fewestQueries)) && takesMask(a);
 }
 
 /// Returns a mask's stride along a dimension that it may be broadcast over, counted from the last.

@@ -6,6 +6,7 @@
 #include <ATen/cpu/Utils.h>
 #include <c10/util/env.h>
 
+#include "optimize/steps/buffers.h"
 #include "optimize/steps/step.h"
 
 namespace torchlink::optimizer {
@@ -24,13 +25,25 @@ c10::OperatorHandle oneDnn(const char* name) {
 }  // namespace
 
 bool usesBfloat16() {
+  return usesAmx() || (bestKernels() != nullptr && bestKernels()->narrow != nullptr);
+}
+
+bool usesAmx() {
   if (bestKernels() == nullptr || !at::hasMKLDNN() ||
       !callOneDnn(oneDnn("mkldnn::_is_mkldnn_bf16_supported"), {}).toBool()) {
     return false;
   }
   auto features = at::cpu::get_cpu_capabilities();
-  return features["avx512_bf16"] == true ||
-         c10::utils::check_env("TORCHLINK_EMULATE_BFLOAT16") == true;
+  return features["amx_bf16"] == true || c10::utils::check_env("TORCHLINK_EMULATE_AMX") == true;
+}
+
+at::Tensor halvesOf(const at::Tensor& dense, std::int64_t depth) {
+  at::Tensor words = newTensor({dense.numel() / depth, at::divup(depth, 2)});
+  const kernels::Quantization job{floatsOf(dense), depth, words.mutable_data_ptr<float>()};
+  at::parallel_for(
+      0, words.size(0), at::divup(1 << 13, depth),
+      [&](std::int64_t begin, std::int64_t end) { bestKernels()->narrow(job, {begin, end}); });
+  return words;
 }
 
 at::Tensor narrowed(const at::Tensor& tensor) {

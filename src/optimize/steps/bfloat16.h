@@ -1,6 +1,6 @@
 #pragma once
 
-// bfloat16 runs on libtorch's kernels, which are oneDNN's on the CPU and use AMX where it exists.
+// bfloat16 runs on our kernels where they have it, and on libtorch's where those use AMX or a GPU.
 
 #include <ATen/core/Tensor.h>
 
@@ -8,9 +8,15 @@
 
 namespace torchlink::optimizer {
 
-/// Returns whether this processor multiplies bfloat16 faster than float32, or the variable
-/// TORCHLINK_EMULATE_BFLOAT16 asks for its results at any speed.
+/// Returns whether this processor multiplies bfloat16 faster than float32, in either way.
 bool usesBfloat16();
+
+/// Returns whether bfloat16 is for libtorch's oneDNN kernels: this processor has AMX, or the
+/// variable TORCHLINK_EMULATE_AMX asks for their results at any speed.
+bool usesAmx();
+
+/// Returns a dense tensor's rows of `depth` floats as the words that our kernels multiply.
+at::Tensor halvesOf(const at::Tensor& dense, std::int64_t depth);
 
 /// Returns a float32 tensor in bfloat16, and any other as it is.
 at::Tensor narrowed(const at::Tensor& tensor);

@@ -76,9 +76,9 @@ void ConvolutionStep::compute(const at::Tensor& input, const at::Tensor& output,
   product.depthwise = form_.depthwise;
   product.residual = ending.residual;
   product.activation = ending.activation;
-  if (layer().weights->precision() == Precision::Bfloat16) {
+  if (layer().weights->forAmx().defined()) {
     const at::Tensor images = narrowed(input).contiguous(channelsLast);
-    finish(product, withAten(images, layer().weights->bfloat16(), {}).contiguous(channelsLast));
+    finish(product, withAten(images, layer().weights->forAmx(), {}).contiguous(channelsLast));
     return;
   }
 
@@ -92,6 +92,11 @@ void ConvolutionStep::compute(const at::Tensor& input, const at::Tensor& output,
     x.padding = 0;
   } else if (!input.is_contiguous(channelsLast)) {
     pixels = interleave(input, 0);
+  }
+  if (product.halves) {
+    pixels = halvesOf(pixels, channels_);
+    product.inputPitch /= 2;
+    product.depth /= 2;
   }
   product.input = floatsOf(pixels);
   if (!winograd_ || !winograd_->convolve(product, input.size(0))) {

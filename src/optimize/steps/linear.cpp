@@ -72,11 +72,17 @@ void multiplyLayers(const at::Tensor& input, std::span<const Layer> layers,
   }
   if (precision == Precision::Int8) {
     multiplyInInt8(input, layers, products);
-  } else if (precision == Precision::Bfloat16) {
+  } else if (layers.front().weights->forAmx().defined()) {
     const at::Tensor rows = narrowed(input).view({-1, input.sizes().back()});
     for (std::size_t i = 0; i < layers.size(); ++i) {
-      finish(products[i], multiplyBfloat16(rows, layers[i].weights->bfloat16()));
+      finish(products[i], multiplyBfloat16(rows, layers[i].weights->forAmx()));
     }
+  } else if (precision == Precision::Bfloat16) {
+    const at::Tensor words = halvesOf(input, input.sizes().back());
+    for (kernels::Product& product : products) {
+      product.input = floatsOf(words);
+    }
+    multiply(products, words.size(0));
   } else {
     multiply(products, input.numel() / input.sizes().back());
   }

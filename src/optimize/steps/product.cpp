@@ -98,7 +98,8 @@ kernels::Product Layer::product(const float* input, float* output) const {
           .output = output,
           .outputPitch = weights->columns(),
           .activation = activation,
-          .scales = nullptr};
+          .scales = nullptr,
+          .halves = weights->precision() == Precision::Bfloat16};
 }
 
 void ProductStep::run(Stack& stack) const {

@@ -19,8 +19,6 @@
 namespace torchlink::optimizer {
 namespace {
 
-/// Below this, converting a layer's input and output takes most of what its product would gain.
-constexpr std::int64_t fewestNarrowWeights = 100'000;
 /// The sums of more products of bytes could pass 32 bits.
 constexpr std::int64_t deepestInt8 = 1 << 16;
 /// Normally distributed weights take 1%. Those with a few far larger than the rest take more.
@@ -102,16 +100,17 @@ PackedWeights::PackedWeights(const at::Tensor& matrix, WeightMemory& memory, Pre
     : columns_(matrix.size(0)),
       depth_(matrix.size(1)),
       panels_(at::divup(columns_, bestKernels()->panel)) {
-  // A projection onto a vocabulary is read for the small differences between its large outputs.
-  const bool isVocabulary = columns_ >= 1 << 14 && columns_ > 6 * depth_;
-  const bool gains =
-      !isVocabulary && matrix.numel() >= fewestNarrowWeights && depth_ >= 128 && columns_ >= 32;
-  if (gains && wanted == Precision::Bfloat16) {
+  at::Tensor all = matrix;
+  if (wanted == Precision::Bfloat16) {
     precision_ = wanted;
-    bfloat16_ = narrowed(matrix).contiguous();
-    return;
+    if (usesAmx()) {
+      forAmx_ = narrowed(matrix).contiguous();
+      return;
+    }
+    all = halvesOf(matrix.contiguous(), depth_);
+  } else if (wanted == Precision::Int8) {
+    all = quantize(matrix);
   }
-  const at::Tensor all = gains && wanted == Precision::Int8 ? quantize(matrix) : matrix;
   data_ = memory.allocate(padded(columns_) * words());
   const kernels::Matrix source{floatsOf(all), words(), columns_, all.stride(1), all.stride(0)};
   at::parallel_for(0, panels_, at::divup(1024, words()), [&](std::int64_t begin, std::int64_t end) {
@@ -148,9 +147,12 @@ std::shared_ptr<const PackedWeights> PackedWeights::shared(const at::Tensor& mat
   if (auto found = find(matrix)) {
     return found;
   }
-  auto packed = std::make_shared<PackedWeights>(matrix, memory, wanted);
-  if (packed->precision_ == Precision::Bfloat16) {
-    packed->bfloat16_ = packBfloat16(packed->bfloat16_);
+  // A projection onto a vocabulary is read for the small differences between its large outputs.
+  const bool isVocabulary = matrix.size(0) >= 1 << 14 && matrix.size(0) > 6 * matrix.size(1);
+  auto packed = std::make_shared<PackedWeights>(
+      matrix, memory, isLarge(matrix) && !isVocabulary ? wanted : Precision::Float32);
+  if (packed->forAmx_.defined()) {
+    packed->forAmx_ = packBfloat16(packed->forAmx_);
   }
   Registry::instance().add(matrix, packed);
   return packed;
@@ -158,6 +160,10 @@ std::shared_ptr<const PackedWeights> PackedWeights::shared(const at::Tensor& mat
 
 std::shared_ptr<const PackedWeights> PackedWeights::find(const at::Tensor& matrix) {
   return Registry::instance().find(matrix);
+}
+
+bool PackedWeights::isLarge(const at::Tensor& matrix) {
+  return matrix.numel() >= 100'000 && matrix.size(1) >= 128 && matrix.size(0) >= 32;
 }
 
 bool PackedWeights::isCompact(const at::Tensor& matrix) {
@@ -179,12 +185,15 @@ void PackedWeights::copyColumn(std::int64_t column, float* to) const {
 }
 
 at::Tensor PackedWeights::unpack() const {
-  if (precision_ == Precision::Bfloat16) {
-    return bfloat16_.to_dense().to(at::kFloat);
+  if (forAmx_.defined()) {
+    return forAmx_.to_dense().to(at::kFloat);
   }
   at::Tensor matrix = at::empty({columns_, words()}, at::kFloat);
   for (std::int64_t column = 0; column < columns_; ++column) {
     copyColumn(column, matrix.mutable_data_ptr<float>() + column * words());
+  }
+  if (precision_ == Precision::Bfloat16) {
+    return matrix.view(at::kBFloat16).narrow(1, 0, depth_).to(at::kFloat);
   }
   if (precision_ == Precision::Int8) {
     const at::Tensor bytes = matrix.view(at::kChar).unflatten(1, {-1, 4}).mT().flatten(1);

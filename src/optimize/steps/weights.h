@@ -26,17 +26,21 @@ class WeightMemory {
 /// A matrix of outputs by inputs, in the form that its product reads.
 class PackedWeights {
  public:
-  /// Takes float32. A matrix that is too small to gain by the precision, or that it would spoil,
-  /// stays in float32.
+  /// Takes float32. A matrix that int8 would spoil stays in float32.
   PackedWeights(const at::Tensor& matrix, WeightMemory& memory,
                 Precision wanted = Precision::Float32);
 
-  /// Packs a linear layer's constant, unless some graph already holds it packed.
+  /// Packs a linear layer's constant, unless some graph already holds it packed. One that
+  /// does not suit the precision stays in float32.
   static std::shared_ptr<const PackedWeights> shared(const at::Tensor& matrix, WeightMemory& memory,
                                                      Precision wanted);
 
   /// Returns what `shared` made of a constant, or null.
   static std::shared_ptr<const PackedWeights> find(const at::Tensor& matrix);
+
+  /// Returns false if converting a layer's input and output would take most of what a narrow
+  /// product gains.
+  static bool isLarge(const at::Tensor& matrix);
 
   /// Returns false if padding the outputs to whole vectors would waste much memory.
   static bool isCompact(const at::Tensor& matrix);
@@ -45,16 +49,22 @@ class PackedWeights {
   std::int64_t columns() const { return columns_; }
   std::int64_t depth() const { return depth_; }
   /// Returns how many floats a column takes in `data`.
-  std::int64_t words() const { return precision_ == Precision::Int8 ? (depth_ + 3) / 4 : depth_; }
+  std::int64_t words() const {
+    const int perWord = precision_ == Precision::Int8       ? 4
+                        : precision_ == Precision::Bfloat16 ? 2
+                                                            : 1;
+    return (depth_ + perWord - 1) / perWord;
+  }
   std::int64_t panels() const { return panels_; }
-  /// Returns the weights in float32 or int8, as the product kernel reads them.
+  /// Returns the weights as the product kernel reads them, unless they are for AMX.
   const float* data() const { return data_.get(); }
   /// Returns int8 weights' scales beside those of some input.
   kernels::Scales scales(const kernels::RowScale* rows) const {
     return {rows, steps_.data(), sums_.data()};
   }
-  /// Returns the weights in bfloat16. Those from `shared` are laid out by packBfloat16.
-  const at::Tensor& bfloat16() const { return bfloat16_; }
+  /// Returns bfloat16 weights for libtorch's kernels, or an undefined tensor. Those from `shared`
+  /// are laid out by packBfloat16.
+  const at::Tensor& forAmx() const { return forAmx_; }
 
   /// Copies the words of one output.
   void copyColumn(std::int64_t column, float* to) const;
@@ -72,7 +82,7 @@ class PackedWeights {
   std::shared_ptr<float> data_;
   std::vector<float> steps_;
   std::vector<float> sums_;
-  at::Tensor bfloat16_;
+  at::Tensor forAmx_;
 };
 
 /// Returns a count of columns, rounded up to whole vectors.

@@ -227,6 +227,33 @@ TEST_P(KernelTest, KeepsOutliersWholeAndMarksRowsThatAreNotFinite) {
   EXPECT_NEAR(scales[5].step / 1e-30, 1.0 / 254, 1e-4);
 }
 
+TEST_P(KernelTest, MultipliesInBfloat16AsAtenRoundsToIt) {
+  if (isa().narrow == nullptr) {
+    GTEST_SKIP() << "no bfloat16 in this set";
+  }
+  const auto wordsOf = [](const at::Tensor& matrix) {
+    at::Tensor words = at::full({matrix.size(0), (matrix.size(1) + 1) / 2}, NAN);
+    isa().narrow({floats(matrix), matrix.size(1), floats(words)}, {0, matrix.size(0)});
+    return words;
+  };
+  const auto rounded = [](const at::Tensor& t) { return t.to(at::kBFloat16).to(at::kDouble); };
+  for (int round = 0; round < 100; ++round) {
+    const Size depth = between(1, round % 5 == 0 ? 3500 : 70);
+    const at::Tensor input = at::randn({round % 4 == 1 ? 1 : between(2, 20), depth});
+    const at::Tensor weight = at::randn({between(1, 200), depth}) / std::sqrt(depth);
+    if (round % 4 == 2) {
+      input[1][between(0, depth - 1)] = flip() ? NAN : infinity;
+    }
+    const at::Tensor words = wordsOf(input);
+    const at::Tensor packed = pack(wordsOf(weight));
+    const at::Tensor output = at::empty({input.size(0), weight.size(0)});
+    Product product = productOf(words, packed, output, {});
+    product.halves = true;
+    isa().multiply(product, {0, input.size(0)}, panelsOf(weight.size(0)));
+    ASSERT_TRUE(near(output, rounded(input).mm(rounded(weight).t()))) << "round " << round;
+  }
+}
+
 TEST_P(KernelTest, FinishesBfloat16Sums) {
   for (int round = 0; round < 40; ++round) {
     const at::Tensor sums = at::randn({3, between(1, 70)}).to(at::kBFloat16);

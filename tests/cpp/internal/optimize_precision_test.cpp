@@ -1,3 +1,5 @@
+#include <c10/util/env.h>
+
 #include "optimize_fixture.h"
 
 namespace torchlink::optimizer {
@@ -36,6 +38,16 @@ class Narrow : public Optimize {
     given["x"][1][2][300] = NAN;
     gives("return @relu(@linear(x, w, b))", linear);
   }
+
+  void checkBfloat16() {
+    checkLinearLayers("BFLOAT16");
+    given["wc"] = at::randn({112, 112, 3, 5}) / 41;
+    const std::string convolution = "CONVOLUTION_BFLOAT16 contiguous";
+    gives("return @relu(@conv2d(image, wc, None, 1, [1, 2]) + image)", convolution);
+    gives("return @conv2d(image, wc, None, 2, 2, 2)", convolution);
+    gives("return @conv2d(image[0], wc)", "select " + convolution);
+    gives("return @conv2d(image, wd, None, 1, 1, 1, 112)", "CONVOLUTION contiguous");
+  }
 };
 
 TEST_F(Narrow, Int8TakesLargeLinearLayersAndTheirEpilogues) {
@@ -66,19 +78,34 @@ TEST_F(Narrow, Int8LeavesWeightsThatItWouldSpoil) {
   gives("return @linear(x, w)", "LINEAR");
 }
 
-TEST_F(Narrow, Bfloat16TakesLinearLayersConvolutionsAndAttention) {
+TEST_F(Narrow, Bfloat16TakesLinearLayersAndConvolutions) {
+  target.precision = Precision::Bfloat16;
+  if (bestKernels() == nullptr || bestKernels()->narrow == nullptr) {
+    GTEST_SKIP() << "no bfloat16 in this processor's kernels";
+  }
+  checkBfloat16();
+  gives("return @scaled_dot_product_attention(q, q, q)", "ATTENTION");
+  // Few channels, an odd count of them, and a layer for Winograd's tiles.
+  given["wc"] = at::randn({64, 4, 7, 7}) / 14;
+  gives("return @conv2d(image[:, :4], wc, None, 2, 3)",
+        "slice slice CONVOLUTION_BFLOAT16 contiguous");
+  given["wc"] = at::randn({64, 5, 7, 7}) / 16;
+  gives("return @conv2d(image[:, :5], wc, None, 2, 3)", "slice slice CONVOLUTION contiguous");
+  given["wc"] = at::randn({112, 112, 3, 3}) / 32;
+  gives("return @conv2d(image, wc)", "CONVOLUTION contiguous");
+}
+
+TEST_F(Narrow, Bfloat16WithAmxTakesAttentionToo) {
   target.precision = Precision::Bfloat16;
   if (bestKernels() == nullptr || !std::string_view(bestKernels()->name).starts_with("avx512")) {
     GTEST_SKIP() << "oneDNN needs AVX-512 for bfloat16, even to emulate it";
   }
-  checkLinearLayers("BFLOAT16");
-  gives("return @relu(@conv2d(image, wc, None, 1, 1) + image)", "CONVOLUTION_BFLOAT16 contiguous");
-  gives("return @conv2d(image, wc, None, 2, 2, 2)", "CONVOLUTION_BFLOAT16 contiguous");
-  gives("return @conv2d(image[0], wc)", "select CONVOLUTION_BFLOAT16 contiguous");
-  gives("return @conv2d(image, wd, None, 1, 1, 1, 112)", "CONVOLUTION contiguous");
+  c10::utils::set_env("TORCHLINK_EMULATE_AMX", "1");
+  checkBfloat16();
   gives("return @scaled_dot_product_attention(q, q, q, is_causal=True)", "ATTENTION_BFLOAT16");
   gives("return @scaled_dot_product_attention(q, q, q, q[0, 0, :, :1])",
         "select select slice slice ATTENTION_BFLOAT16");
+  c10::utils::set_env("TORCHLINK_EMULATE_AMX", "0");
 }
 
 // The pass for GPUs calls only libtorch's operators, so the CPU can check it.

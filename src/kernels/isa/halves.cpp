@@ -1,3 +1,5 @@
+// Converts to bfloat16 before a product, and from it after one.
+
 #include "kernels/isa/isa.h"
 
 namespace torchlink::kernels::TORCHLINK_ISA {
@@ -16,6 +18,24 @@ TORCHLINK_INLINE Vec loadHalves(const std::uint16_t* from, Size count) {
 }
 
 }  // namespace
+
+#if defined(__AVX512F__) && TORCHLINK_LANES == 16
+void narrow(const Quantization& quantization, Range rows) {
+  const Quantization q = quantization;
+  const Size words = divideUp(q.depth, 2);
+  for (Size row = rows.begin; row < rows.end; ++row) {
+    const float* from = q.input + row * q.depth;
+    for (Size i = 0; i < words; i += lanes, from += 2 * lanes) {
+      const Size left = q.depth - 2 * i;
+      const Vec low = load(from, left);
+      const Vec high = left > lanes ? load(from + lanes, left - lanes) : Vec{};
+      Vec pairs;
+      asm("vcvtne2ps2bf16 %2, %1, %0" : "=v"(pairs) : "v"(high), "v"(low));
+      store(q.words + row * words + i, pairs, words - i);
+    }
+  }
+}
+#endif
 
 void finish(const Product& product, const std::uint16_t* sums, Range rows) {
   const Product p = product;
