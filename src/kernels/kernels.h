@@ -125,6 +125,8 @@ struct Product {
   const Scales* scales;
   /// Whether the input and the weights are bfloat16, as `narrow` writes it. `depth` counts words.
   bool halves;
+  /// Whether the weights are finite floats, so that those for an input of zero need not be read.
+  bool skipsZeros;
 };
 
 /// Winograd's convolution F(4x4, 3x3) interpolates at 0, infinity, and plus and minus these two,

@@ -20,6 +20,27 @@ struct Slice {
   Size depth;
 };
 
+/// Lists the lanes that are not zero, counted from `first`, and returns how many. It may write as
+/// many numbers as there are lanes.
+TORCHLINK_INLINE Size listNonzero(Vec v, Size first, std::int32_t* list) {
+  const Ints places = numbered(Lanes{}) + static_cast<std::int32_t>(first);
+#if defined(__AVX512F__) && TORCHLINK_LANES == 16
+  const __mmask16 found = _mm512_cmp_ps_mask(v, Vec{}, _CMP_NEQ_UQ);
+  _mm512_storeu_si512(list,
+                      _mm512_maskz_compress_epi32(found, __builtin_bit_cast(__m512i, places)));
+  return __builtin_popcount(found);
+#else
+  const Ints found = v != 0;
+  Size count = 0;
+  TORCHLINK_UNROLL
+  for (Size i = 0; i < lanes; ++i) {
+    list[count] = places[i];
+    count -= found[i];
+  }
+  return count;
+#endif
+}
+
 /// Computes a block of rows.
 class Block {
  public:
@@ -36,6 +57,7 @@ class Block {
                              ? sliceAt(slice.firstTap, slice.firstDepth + slice.depth)
                              : sliceAt(slice.firstTap + slice.taps, 0);
       findInputs(slice);
+      pickCount_ = rows_ == 1 && p_.skipsZeros && p_.window == nullptr ? pick(slice.depth) : -1;
       for (Size i = panels.begin, count = 0; i < panels.end; i += count) {
         count = panelsAtOnce(i, panels.end);
         const float* ahead = i + count < panels.end ? weightsOf(i + count, slice)
@@ -115,6 +137,16 @@ class Block {
     }
   }
 
+  /// A lone row's time goes into loading weights, and after a ReLU half of them meet a zero.
+  /// Lists its other numbers and returns their count, or -1 if the zeros are too few to matter.
+  Size pick(Size depth) {
+    Size count = 0;
+    for (Size k = 0; k < depth; k += lanes) {
+      count += listNonzero(load(inputs_[0] + k, depth - k), k, picks_ + count);
+    }
+    return 4 * count <= 3 * depth ? count : -1;
+  }
+
   void runPanels(Size index, Size count, const Slice& slice, bool last, const float* ahead) {
     static constexpr float noBias[wideVectors * lanes] = {};
     const Size column = index * panel;
@@ -129,7 +161,8 @@ class Block {
 
     Tile tile{.inputs = inputs_,
               .taps = slice.taps,
-              .depth = slice.depth,
+              .depth = pickCount_ >= 0 ? pickCount_ : slice.depth,
+              .picks = picks_,
               .channel = column,
               .weights = weightsOf(index, slice),
               .panelPitch = panel * taps_ * p_.depth,
@@ -156,8 +189,12 @@ class Block {
         tile.start = tile.output;
         tile.startPitch = tile.outputPitch;
       }
-      if (count > 1) {
+      if (count > 1 && pickCount_ >= 0) {
+        Sums<1, wideVectors>::run<Sweep::Picked>(tile);
+      } else if (count > 1) {
         Sums<1, wideVectors>::run<Sweep::Floats>(tile);
+      } else if (pickCount_ >= 0) {
+        tileFunctions<Sweep::Picked, 1>()[vectors - 1](tile);
       } else {
         tileFunctions_[(rows - 1) * panelVectors + vectors - 1](tile);
       }
@@ -182,6 +219,8 @@ class Block {
   Size rows_;
   Size taps_;
   const float* inputs_[sliceTaps * blockRows];
+  std::int32_t picks_[sliceDepth + lanes];
+  Size pickCount_ = -1;
 };
 
 template <Sweep Bytes>

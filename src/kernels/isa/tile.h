@@ -14,7 +14,7 @@ inline constexpr Size lineFloats = 16;
 inline constexpr Size wideVectors = 8;
 
 /// How a tile combines its inputs with its weights.
-enum class Sweep : std::uint8_t { Floats, Channels, Halves, Bytes, BytesWithVnni };
+enum class Sweep : std::uint8_t { Floats, Picked, Channels, Halves, Bytes, BytesWithVnni };
 
 inline constexpr Ints pairsOfOnes = Ints{} + 0x10001;
 
@@ -56,6 +56,8 @@ struct Tile {
   const float* const* inputs;
   Size taps;
   Size depth;
+  /// For a lone row with many zeros, where its other numbers are. `depth` then counts those.
+  const std::int32_t* picks;
   /// For a depthwise tile, its first channel.
   Size channel;
   const float* weights;
@@ -87,6 +89,9 @@ class Sums {
     if constexpr (Kind == Sweep::Floats) {
       sums.start(tile);
       addProducts(tile, sums.sums_, [](Vec sum, Vec x, Vec w) { return sum + x * w; });
+    } else if constexpr (Kind == Sweep::Picked) {
+      sums.start(tile);
+      sums.addPicked(tile);
     } else if constexpr (Kind == Sweep::Halves) {
       sums.start(tile);
       addProducts(tile, sums.sums_, [](Vec sum, Vec x, Vec w) { return addHalves(sum, x, w); });
@@ -193,6 +198,19 @@ class Sums {
     }
   }
 
+  TORCHLINK_INLINE void addPicked(const Tile& tile) {
+    constexpr Size inPanel = least(Vectors, panelVectors);
+    for (Size i = 0; i < tile.depth; ++i) {
+      const Size k = tile.picks[i];
+      const Vec x = broadcast(tile.inputs[0] + k);
+      const float* weights = tile.weights + k * inPanel * lanes;
+      TORCHLINK_UNROLL
+      for (Size v = 0; v < Vectors; ++v) {
+        sums_[0][v] += x * load(weights + v / inPanel * tile.panelPitch + v % inPanel * lanes);
+      }
+    }
+  }
+
   TORCHLINK_INLINE void addChannels(const Tile& tile) {
     for (Size tap = 0; tap < tile.taps; ++tap) {
       const float* weights = tile.weights + tap * Vectors * lanes;
@@ -241,9 +259,9 @@ const TileFunction* tileFunctions(std::integer_sequence<Size, I...> /*shapes*/) 
 }
 
 /// Returns a function for each count of rows and, within that, of vectors.
-template <Sweep Kind>
+template <Sweep Kind, Size MostRows = tileRows>
 const TileFunction* tileFunctions() {
-  return tileFunctions<Kind>(std::make_integer_sequence<Size, tileRows * panelVectors>{});
+  return tileFunctions<Kind>(std::make_integer_sequence<Size, MostRows * panelVectors>{});
 }
 
 }  // namespace torchlink::kernels::TORCHLINK_ISA

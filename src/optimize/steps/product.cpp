@@ -99,7 +99,8 @@ kernels::Product Layer::product(const float* input, float* output) const {
           .outputPitch = weights->columns(),
           .activation = activation,
           .scales = nullptr,
-          .halves = weights->precision() == Precision::Bfloat16};
+          .halves = weights->precision() == Precision::Bfloat16,
+          .skipsZeros = weights->areFiniteFloats()};
 }
 
 void ProductStep::run(Stack& stack) const {

@@ -46,6 +46,7 @@ class PackedWeights {
   static bool isCompact(const at::Tensor& matrix);
 
   Precision precision() const { return precision_; }
+  bool areFiniteFloats() const { return finiteFloats_; }
   std::int64_t columns() const { return columns_; }
   std::int64_t depth() const { return depth_; }
   /// Returns how many floats a column takes in `data`.
@@ -76,6 +77,7 @@ class PackedWeights {
   at::Tensor quantize(const at::Tensor& matrix);
 
   Precision precision_ = Precision::Float32;
+  bool finiteFloats_ = false;
   std::int64_t columns_;
   std::int64_t depth_;
   std::int64_t panels_;

@@ -105,6 +105,7 @@ TEST_P(KernelTest, MultipliesAnySizesAndWritesNothingElse) {
     const Size columns = flip() ? between(1, 150) : 16 * between(1, 9);
     SCOPED_TRACE(c10::str(rows, " x ", depth, " x ", columns));
     const at::Tensor input = at::randn({rows, depth + 3}).narrow(1, 1, depth);
+    input.masked_fill_(input < (flip() ? -9 : between(0, 2)), 0);
     const at::Tensor layouts[] = {at::randn({columns, depth}), at::randn({depth, columns}).t(),
                                   at::randn({columns, depth, 2}).select(2, 1)};
     const at::Tensor weight = layouts[round % 3].div_(std::sqrt(depth));
@@ -116,6 +117,7 @@ TEST_P(KernelTest, MultipliesAnySizesAndWritesNothingElse) {
     Product product = productOf(input, packed, output, anyActivation());
     product.bias = floats(bias);
     product.residual = floats(residual);
+    product.skipsZeros = true;
     isa().multiply(product, {0, rows}, panelsOf(columns));
 
     at::Tensor expected = input.to(at::kDouble).mm(weight.to(at::kDouble).t());
@@ -124,7 +126,8 @@ TEST_P(KernelTest, MultipliesAnySizesAndWritesNothingElse) {
     }
     ASSERT_TRUE(near(output, optimizer::activate(product.activation, expected)));
 
-    // Any division of the work gives the same bits.
+    // Any division of the work gives the same bits, and so does multiplying the zeros.
+    product.skipsZeros = flip();
     const at::Tensor whole = output.clone();
     output.fill_(7);
     ASSERT_TRUE(canvas.eq(7).all().item<bool>());

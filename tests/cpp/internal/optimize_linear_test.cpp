@@ -12,6 +12,17 @@ TEST_F(Optimize, RemovesOnlyDropoutThatIsOff) {
   raises("return @dropout(x, 1.5, False)", "dropout");
 }
 
+TEST_F(Optimize, ALoneRowsZerosStillMeetWeightsThatAreNotFinite) {
+  given["x"] = at::zeros({1, 20});
+  gives("return @linear(x, w, b)", "LINEAR");
+  given["x"][0][7] = NAN;
+  gives("return @linear(x, w, b)", "LINEAR");
+  given["x"][0][7] = 1;
+  given["w"] = at::randn({150, 20});
+  given["w"][149][19] = INFINITY;
+  gives("return @linear(x, w)", "LINEAR");
+}
+
 TEST_F(Optimize, RemovesOnlyClonesThatNothingCanTellApart) {
   gives("return x.exp().clone() + 1", "exp add");
   gives("y = x.exp(); z = y.clone(); y.add_(1); return y + z", "exp clone add_ add");
