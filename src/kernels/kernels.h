@@ -196,8 +196,8 @@ struct Kernels {
 
   /// Writes some panels of a matrix. The panel that starts at column c is at `packed + c * depth`,
   /// and holds its columns for each depth in turn. The last is only as many vectors wide as it
-  /// needs, and padded with zeros.
-  void (*pack)(const Matrix& matrix, Range panels, float* packed);
+  /// needs, and padded with zeros. Returns whether all their numbers are finite.
+  bool (*pack)(const Matrix& matrix, Range panels, float* packed);
   void (*multiply)(const Product& product, Range rows, Range panels);
   /// Computes some 4 x 4 tiles of a 3 x 3 convolution with no stride or dilation, whose depth and
   /// columns are whole vectors. The weights are 36 packed matrices, one for each pair of points.

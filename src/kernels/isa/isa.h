@@ -29,7 +29,7 @@ using Words [[gnu::vector_size(lanes * 4)]] = std::uint32_t;
 using Bytes [[gnu::vector_size(lanes)]] = std::uint8_t;
 using Lanes = std::make_integer_sequence<int, lanes>;
 
-void pack(const Matrix& matrix, Range panels, float* packed);
+bool pack(const Matrix& matrix, Range panels, float* packed);
 void multiply(const Product& product, Range rows, Range panels);
 /// The same, with VNNI's instruction for int8.
 void multiplyWithVnni(const Product& product, Range rows, Range panels);

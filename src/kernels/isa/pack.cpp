@@ -25,15 +25,21 @@ TORCHLINK_INLINE void transpose(Vec (&square)[lanes]) {
   }
 }
 
-/// Packs one vector's worth of columns into rows that are `width` apart.
-void packColumns(const Matrix& matrix, Size first, float* to, Size width) {
+/// Packs one vector's worth of columns into rows that are `width` apart. Returns zeros, or
+/// a NaN among them if some number was not finite.
+Vec packColumns(const Matrix& matrix, Size first, float* to, Size width) {
   const Size count = least(lanes, matrix.columns - first);
   const Size stride = matrix.columnStride;
   const float* from = matrix.data + first * stride;
+  Words marks{};
+  const auto put = [&](Size k, Vec v) {
+    store(to + k * width, v);
+    marks |= __builtin_bit_cast(Words, v * 0);
+  };
   Size k = 0;
   if (stride == 1) {
     for (; k < matrix.depth; ++k) {
-      store(to + k * width, load(from + k * matrix.depthStride, count));
+      put(k, load(from + k * matrix.depthStride, count));
     }
   } else if (matrix.depthStride == 1) {
     for (; k + lanes <= matrix.depth; k += lanes) {
@@ -45,26 +51,31 @@ void packColumns(const Matrix& matrix, Size first, float* to, Size width) {
       transpose(square);
       TORCHLINK_UNROLL
       for (Size i = 0; i < lanes; ++i) {
-        store(to + (k + i) * width, square[i]);
+        put(k + i, square[i]);
       }
     }
   }
   for (; k < matrix.depth; ++k) {
-    for (Size i = 0; i < lanes; ++i) {
-      to[k * width + i] = i < count ? from[i * stride + k * matrix.depthStride] : 0;
+    Vec v{};
+    for (Size i = 0; i < count; ++i) {
+      v[i] = from[i * stride + k * matrix.depthStride];
     }
+    put(k, v);
   }
+  return __builtin_bit_cast(Vec, marks);
 }
 
 }  // namespace
 
-void pack(const Matrix& matrix, Range panels, float* packed) {
+bool pack(const Matrix& matrix, Range panels, float* packed) {
+  Vec marks{};
   for (Size first = panels.begin * panel; first < panels.end * panel; first += panel) {
     const Size width = least(panel, roundUp(matrix.columns - first, lanes));
     for (Size i = 0; i < width; i += lanes) {
-      packColumns(matrix, first + i, packed + first * matrix.depth + i, width);
+      marks += packColumns(matrix, first + i, packed + first * matrix.depth + i, width);
     }
   }
+  return sumOfLanes(marks)[0] == 0;
 }
 
 }  // namespace torchlink::kernels::TORCHLINK_ISA

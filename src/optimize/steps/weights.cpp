@@ -11,7 +11,6 @@
 #include <map>
 #include <mutex>
 #include <numeric>
-#include <span>
 
 #include "core/platform.h"
 #include "optimize/steps/bfloat16.h"
@@ -25,15 +24,6 @@ namespace {
 constexpr std::int64_t deepestInt8 = 1 << 16;
 /// Normally distributed weights take 1%. Those with a few far larger than the rest take more.
 constexpr double mostInt8Noise = 0.05;
-
-/// Has no early exit, so that the compiler makes it a vector loop.
-bool areFinite(std::span<const float> numbers) {
-  unsigned others = 0;
-  for (const float number : numbers) {
-    others |= std::isfinite(number) ? 0U : 1U;
-  }
-  return others == 0;
-}
 
 /// The matrices that are packed now, by the memory that they came from.
 class Registry {
@@ -124,17 +114,10 @@ PackedWeights::PackedWeights(const at::Tensor& matrix, WeightMemory& memory, Pre
   }
   data_ = memory.allocate(padded(columns_) * words());
   const kernels::Matrix source{floatsOf(all), words(), columns_, all.stride(1), all.stride(0)};
-  const std::int64_t panelWords = bestKernels()->panel * words();
-  const std::span<const float> packed(data_.get(), padded(columns_) * words());
   std::atomic<bool> finite = precision_ == Precision::Float32;
   at::parallel_for(0, panels_, at::divup(1024, words()), [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t i = begin; i < end; ++i) {
-      bestKernels()->pack(source, {i, i + 1}, data_.get());
-      if (finite &&
-          !areFinite(packed.first(std::min<std::int64_t>((i + 1) * panelWords, std::ssize(packed)))
-                         .subspan(i * panelWords))) {
-        finite = false;
-      }
+    if (!bestKernels()->pack(source, {begin, end}, data_.get())) {
+      finite = false;
     }
   });
   finiteFloats_ = finite;

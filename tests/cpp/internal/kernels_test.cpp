@@ -140,6 +140,21 @@ TEST_P(KernelTest, MultipliesAnySizesAndWritesNothingElse) {
   }
 }
 
+TEST_P(KernelTest, SaysWhetherWhatItPackedIsFinite) {
+  for (int round = 0; round < 90; ++round) {
+    const Size depth = between(1, 40);
+    const Size columns = between(1, 150);
+    const at::Tensor layouts[] = {at::randn({columns, depth}), at::randn({depth, columns}).t(),
+                                  at::randn({columns, depth, 2}).select(2, 1)};
+    const at::Tensor& m = layouts[round % 3];
+    const float numbers[] = {-3e38F, 0, NAN, infinity, -infinity};
+    const float number = numbers[round % 5];
+    m[between(0, columns - 1)][between(0, depth - 1)] = number;
+    const Matrix matrix{floats(m), depth, columns, m.stride(1), m.stride(0)};
+    EXPECT_EQ(isa().pack(matrix, panelsOf(columns), floats(pack(m))), std::isfinite(number));
+  }
+}
+
 /// Returns the numbers that int8 words hold, as outputs or rows by depth.
 at::Tensor bytesIn(const at::Tensor& words, at::ScalarType type, Size depth) {
   return words.view(type).unflatten(1, {-1, 4}).mT().flatten(1).narrow(1, 0, depth).to(at::kDouble);
