@@ -121,7 +121,8 @@ void attend(Arguments a, const at::Tensor& output) {
   // Threads divide the queries of all heads, taken one after another.
   const kernels::Kernels& isa = *bestKernels();
   const std::int64_t rows = a.query.size(0) * a.query.size(1) * queries;
-  const std::int64_t grain = at::divup(workPerThread, 2 * padded(keys) * (depth + 32));
+  const std::int64_t grain = std::max(at::divup(workPerThread, 2 * padded(keys) * (depth + 32)),
+                                      keys > manyKeys ? fewestQueries : 1);
   parallelWithScratch(
       rows, grain, isa.attentionScratch(keys, depth), [&](kernels::Range part, float* scratch) {
         for (std::int64_t head = part.begin / queries; head * queries < part.end; ++head) {

@@ -89,6 +89,16 @@ TEST_F(Optimize, RestoresDecomposedProducts) {
         "size expand expand matmul");
 }
 
+TEST_F(Optimize, AttentionOverManyKeysHoldsOnEitherKernel) {
+  given["k"] = at::randn({1, 2, 3001, 64});
+  given["v"] = at::randn({1, 2, 3001, 64});
+  for (const int queries : {7, 8, 50}) {
+    given["q"] = at::randn({1, 2, queries, 64});
+    gives("return @scaled_dot_product_attention(q, k, v)", "ATTENTION");
+    gives("return @scaled_dot_product_attention(q, k, v, is_causal=True)", "ATTENTION");
+  }
+}
+
 TEST_F(Optimize, FusesAttentionThatIsWrittenOut) {
   given["q"] = at::randn({2, 9, 3, 20}).transpose(1, 2);
   given["k"] = at::randn({2, 3, 20, 17});

@@ -1,5 +1,6 @@
 #include <c10/util/env.h>
 
+#include "optimize/steps/bfloat16.h"
 #include "optimize_fixture.h"
 
 namespace torchlink::optimizer {
@@ -21,6 +22,8 @@ class Narrow : public Optimize {
              {"wd", at::randn({112, 1, 3, 3}) / 3},
              {"q", at::randn({1, 2, 260, 8})}};
   }
+
+  void TearDown() override { c10::utils::set_env("TORCHLINK_EMULATE_AMX", "0"); }
 
   /// `name` ends the narrow nodes' names.
   void checkLinearLayers(const std::string& name) {
@@ -97,15 +100,14 @@ TEST_F(Narrow, Bfloat16TakesLinearLayersAndConvolutions) {
 
 TEST_F(Narrow, Bfloat16WithAmxTakesAttentionToo) {
   target.precision = Precision::Bfloat16;
-  if (bestKernels() == nullptr || !std::string_view(bestKernels()->name).starts_with("avx512")) {
+  c10::utils::set_env("TORCHLINK_EMULATE_AMX", "1");
+  if (!usesAmx() || !std::string_view(bestKernels()->name).starts_with("avx512")) {
     GTEST_SKIP() << "oneDNN needs AVX-512 for bfloat16, even to emulate it";
   }
-  c10::utils::set_env("TORCHLINK_EMULATE_AMX", "1");
   checkBfloat16();
   gives("return @scaled_dot_product_attention(q, q, q, is_causal=True)", "ATTENTION_BFLOAT16");
   gives("return @scaled_dot_product_attention(q, q, q, q[0, 0, :, :1])",
         "select select slice slice ATTENTION_BFLOAT16");
-  c10::utils::set_env("TORCHLINK_EMULATE_AMX", "0");
 }
 
 // The pass for GPUs calls only libtorch's operators, so the CPU can check it.
