@@ -14,6 +14,8 @@
 #include <memory>
 #include <mutex>
 
+#include "core/platform.h"
+
 namespace torchlink::optimizer {
 namespace {
 
@@ -92,7 +94,9 @@ class PoolAllocator final : public c10::Allocator {
       return {std::align(alignof(Header), bytes, data, space), block, std::free, at::kCPU};
     }
     if (bytes < smallestKept || bytes > mostBytes) {
-      return c10::GetCPUAllocator()->allocate(bytes);
+      c10::DataPtr data = c10::GetCPUAllocator()->allocate(bytes);
+      platform::preferHugePages({static_cast<std::byte*>(data.get()), bytes});
+      return data;
     }
     // Eight sizes for each doubling, so that similar shapes share blocks.
     const std::size_t step = std::bit_floor(bytes) / 8;
@@ -100,6 +104,8 @@ class PoolAllocator final : public c10::Allocator {
     Header* block = pool.take(rounded);
     if (block == nullptr) {
       block = new (c10::alloc_cpu(sizeof(Header) + rounded)) Header{rounded};
+      // A large batch outgrows the pool, and then faults its results in on every call.
+      platform::preferHugePages({reinterpret_cast<std::byte*>(block + 1), bytes});
     }
     return {block + 1, block,
             [](void* freed) { instance().pool.give(static_cast<Header*>(freed)); }, at::kCPU};
