@@ -58,7 +58,7 @@ bool optimize(const std::shared_ptr<torch::jit::Graph>& graph, Target target) {
   } else if (bestKernels() != nullptr) {
     run({packConvolutions, packLinears, tieEmbeddings, fuseEpilogues, chainLinears, groupLinears,
          fuseAttention, replaceAttention, replaceLayerNorms, replaceLstms, replaceMaxPools,
-         skipUnusedRows, mergeViews});
+         replaceGates, skipUnusedRows, mergeViews});
   }
   return hasLayersIn(target.precision, *graph);
 }

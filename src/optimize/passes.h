@@ -52,6 +52,9 @@ void replaceLstms(Rewriter& rewriter);
 /// Runs max_pool2d on our kernel, which takes channels-last images and finds no indices.
 void replaceMaxPools(Rewriter& rewriter);
 
+/// Has the product of two convolutions' results reuse memory, as the steps do.
+void replaceGates(Rewriter& rewriter);
+
 /// Has libtorch's own linear layers, convolutions and attention compute in bfloat16, on any device.
 void castToBfloat16(Rewriter& rewriter);
 

@@ -37,7 +37,7 @@ torch::jit::Operation operationOf(const Node* node) {
 c10::ClassTypePtr registerSteps() {
   // Without a variadic schema, the interpreter would make one operation serve all nodes of a kind.
   for (const char* name : {"linear", "linear_group", "attention", "layer_norm", "convolution",
-                           "max_pool", "embedding", "lstm"}) {
+                           "max_pool", "gate", "embedding", "lstm"}) {
     for (const Precision precision : {Precision::Float32, Precision::Bfloat16, Precision::Int8}) {
       torch::jit::registerOperator(torch::jit::Operator(kindOf(name, precision), operationOf,
                                                         c10::AliasAnalysisKind::PURE_FUNCTION));

@@ -257,6 +257,19 @@ TEST_F(OptimizeImages, HidesTheChangeOfLayout) {
   gives(start + "l = [x]; l.append(y); return l[1].view(-1)", "conv2d append __getitem__ view");
 }
 
+TEST_F(OptimizeImages, GatesChannelsAndMultipliesAnyOtherPair) {
+  const std::string start = "y = @conv2d(x, w, b); g = @conv2d(r, w, b).sigmoid(); ";
+  const std::string nodes = "CONVOLUTION CONVOLUTION GATE contiguous";
+  for (const std::int64_t batch : {given["x"].size(0), std::int64_t{1}}) {
+    given["r"] = at::randn({batch, given["x"].size(1), given["w"].size(2), given["w"].size(3)});
+    gives(start + "return y * g", nodes);
+    gives(start + "return g * y", nodes);
+  }
+  given["r"] = at::randn_like(given["x"]);
+  gives(start + "return y * g", nodes);
+  gives(start + "return y * 2 + g", "CONVOLUTION CONVOLUTION mul add contiguous");
+}
+
 TEST_F(OptimizeImages, PoolsWithoutIndices) {
   const std::string start = "y = @conv2d(x, w, b); ";
   gives(start + "return @max_pool2d(y, 3, 2, 1)", "CONVOLUTION MAX_POOL contiguous");
