@@ -46,6 +46,11 @@ def measure(workers: list[Worker], rows: list[Row], options: Namespace) -> list[
     return results
 
 
+def opening(worker: Worker, row: Row) -> float:
+    load(worker, row)
+    return worker.ask("opening")[0]
+
+
 def summary(results: dict[tuple[str, int], dict[str, float]]) -> list[str]:
     notes = []
     for ours in OURS:
@@ -75,10 +80,8 @@ def run(build: Build, options: Namespace) -> str:
             export(rows)
             times = measure(workers, rows, options)
             results |= {(TITLES[name], b): t for b, t in zip(options.batches, times, strict=True)}
-            # A second load, so that both find their file in the system's cache.
-            for worker in java, peer:
-                load(worker, rows[0])
-            (ours,), (theirs,) = java.ask("opening"), peer.ask("opening")
+            turns = [[opening(worker, rows[0]) for worker in (java, peer)] for _ in range(5)]
+            ours, theirs = map(statistics.median, zip(*turns, strict=True))
             openings.append(
                 [TITLES[name], duration(ours), duration(theirs), verdict(ours <= theirs)]
             )

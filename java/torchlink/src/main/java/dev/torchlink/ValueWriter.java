@@ -1,12 +1,11 @@
 package dev.torchlink;
 
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
 import java.lang.ref.Reference;
 import java.lang.reflect.Array;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.RecordComponent;
+import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -22,8 +21,6 @@ final class ValueWriter {
   private static final int MAX_NESTING = 100;
   private static final int MAX_BYTES = 1 << 30;
   private static final int VALUE_HANDLE = 127;
-  private static final VarHandle WORD =
-      MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.nativeOrder());
 
   // A record's accessor or a lazy list may give an object that nothing else refers to.
   private final List<NativeObject> held = new ArrayList<>();
@@ -175,7 +172,8 @@ final class ValueWriter {
 
   private void word(long word) {
     int start = reserve(Long.BYTES);
-    WORD.set(bytes, start, word);
+    // Linking a VarHandle for this would slow every start.
+    ByteBuffer.wrap(bytes).order(ByteOrder.nativeOrder()).putLong(start, word);
   }
 
   private int reserve(int count) {
