@@ -89,8 +89,8 @@ TORCHLINK_INLINE Vec load(const float* from, Size count) {
   return _mm256_maskload_ps(from, __builtin_bit_cast(__m256i, maskOf(count)));
 #else
   Vec v{};
-  for (Size i = 0; i < count; ++i) {
-    v[i] = from[i];
+  for (Size i = 0; i < lanes; ++i) {
+    v[i] = i < count ? from[i] : 0;
   }
   return v;
 #endif
