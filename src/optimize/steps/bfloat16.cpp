@@ -29,12 +29,11 @@ bool usesBfloat16() {
 }
 
 bool usesAmx() {
-  if (bestKernels() == nullptr || !at::hasMKLDNN() ||
-      !callOneDnn(oneDnn("mkldnn::_is_mkldnn_bf16_supported"), {}).toBool()) {
-    return false;
-  }
-  auto features = at::cpu::get_cpu_capabilities();
-  return features["amx_bf16"] == true || c10::utils::check_env("TORCHLINK_EMULATE_AMX") == true;
+  static const bool supported =
+      bestKernels() != nullptr && at::hasMKLDNN() &&
+      callOneDnn(oneDnn("mkldnn::_is_mkldnn_bf16_supported"), {}).toBool();
+  static const bool hasAmx = at::cpu::get_cpu_capabilities()["amx_bf16"] == true;
+  return supported && (hasAmx || c10::utils::check_env("TORCHLINK_EMULATE_AMX") == true);
 }
 
 at::Tensor halvesOf(const at::Tensor& dense, std::int64_t depth) {

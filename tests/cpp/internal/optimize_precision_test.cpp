@@ -104,6 +104,8 @@ TEST_F(Narrow, Bfloat16WithAmxTakesAttentionToo) {
   if (!usesAmx() || !std::string_view(bestKernels()->name).starts_with("avx512")) {
     GTEST_SKIP() << "oneDNN needs AVX-512 for bfloat16, even to emulate it";
   }
+  // Even a layer that suits Winograd's tiles.
+  gives("return @relu(@conv2d(image, wc, None, 1, 1) + image)", "CONVOLUTION_BFLOAT16 contiguous");
   checkBfloat16();
   gives("return @scaled_dot_product_attention(q, q, q, is_causal=True)", "ATTENTION_BFLOAT16");
   gives("return @scaled_dot_product_attention(q, q, q, q[0, 0, :, :1])",
