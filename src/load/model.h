@@ -62,6 +62,9 @@ struct Method {
   std::shared_ptr<const Convention> convention;
   /// Takes `state`, then what the convention binds. Null if the method is `compiled`.
   std::shared_ptr<torch::jit::Graph> graph;
+  /// What a TorchScript file's graphs may call through an interface, which cannot be inlined. The
+  /// methods share these, and only the first lists them.
+  std::vector<std::shared_ptr<torch::jit::Graph>> callees;
   /// The graph's leading inputs: an export's weights, buffers and constants, or a TorchScript
   /// module itself. The graph may change them in place.
   Stack state;

@@ -64,7 +64,7 @@ Executor::Executor(Method method, const std::shared_ptr<Runtime>& runtime)
       ownStorages_.insert(tensor.storage().unsafeGetStorageImpl());
     }
   });
-  program_ = interpreterFor(method.graph);
+  program_ = interpreterFor(method);
 }
 
 bool Executor::changesInputs() const { return std::ranges::count(writesInput_, true) > 0; }

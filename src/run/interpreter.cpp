@@ -1,6 +1,6 @@
 #include "run/interpreter.h"
 
-#include <torch/csrc/jit/runtime/graph_executor.h>
+#include <torch/csrc/jit/python/update_graph_executor_opt.h>
 #include <torch/csrc/jit/runtime/interpreter.h>
 #include <torch/csrc/jit/runtime/operator.h>
 
@@ -31,6 +31,11 @@ void noteRaisedMessages(torch::jit::Graph& graph) {
       graph.create(kind, {node.input(0)}, 0)->insertBefore(&node);
     }
   });
+}
+
+void instrument(torch::jit::Graph& graph) {
+  addCheckpoints(graph);
+  noteRaisedMessages(graph);
 }
 
 // Returns the node that takes exactly the graph's inputs and gives its outputs, if it is the only
@@ -74,6 +79,20 @@ const torch::jit::Node* soleOperator(const torch::jit::Graph& graph) {
        hasTraceback ? report.substr(0, line) : "");
 }
 
+// Calls through an interface cannot be inlined, and would start the profiling executor. libtorch's
+// guard for that allocates in its destructor, where a failure would end the process.
+void runPlainly(const torch::jit::Code& code, Stack& stack) {
+  const bool optimized = torch::jit::getGraphExecutorOptimize();
+  try {
+    torch::jit::setGraphExecutorOptimize(false);
+    torch::jit::InterpreterState(code).run(stack);
+  } catch (...) {
+    torch::jit::setGraphExecutorOptimize(optimized);
+    throw;
+  }
+  torch::jit::setGraphExecutorOptimize(optimized);
+}
+
 template <class Run>
 std::function<void(Stack&)> reporting(Run run) {
   return [run = std::move(run)](Stack& stack) mutable {
@@ -89,7 +108,11 @@ std::function<void(Stack&)> reporting(Run run) {
 
 }  // namespace
 
-std::function<void(Stack&)> interpreterFor(const std::shared_ptr<torch::jit::Graph>& graph) {
+std::function<void(Stack&)> interpreterFor(const Method& method) {
+  for (const auto& callee : method.callees) {
+    instrument(*callee);
+  }
+  const std::shared_ptr<torch::jit::Graph>& graph = method.graph;
   // Setting the interpreter up would take a fifth of a call to a small model that is one node.
   if (const torch::jit::Node* node = soleOperator(*graph)) {
     return reporting([name = node->kind(), operation = node->getOperation()](Stack& stack) mutable {
@@ -97,13 +120,9 @@ std::function<void(Stack&)> interpreterFor(const std::shared_ptr<torch::jit::Gra
       operation(stack);
     });
   }
-  addCheckpoints(*graph);
-  noteRaisedMessages(*graph);
-  return reporting([code = torch::jit::Code(graph, "model")](Stack& stack) {
-    // Calls through an interface cannot be inlined, and would start the profiling executor.
-    const torch::jit::GraphOptimizerEnabledGuard plain(false);
-    torch::jit::InterpreterState(code).run(stack);
-  });
+  instrument(*graph);
+  return reporting(
+      [code = torch::jit::Code(graph, "model")](Stack& stack) { runPlainly(code, stack); });
 }
 
 }  // namespace torchlink

@@ -1,5 +1,6 @@
 #include "load/script/reader.h"
 
+#include <torch/csrc/jit/api/function_impl.h>
 #include <torch/csrc/jit/api/module.h>
 #include <torch/csrc/jit/frontend/error_report.h>
 #include <torch/csrc/jit/passes/constant_propagation.h>
@@ -15,6 +16,7 @@
 #include <set>
 
 #include "core/errors.h"
+#include "core/nodes.h"
 #include "load/file_operators.h"
 #include "load/formats.h"
 #include "load/script/convention.h"
@@ -79,6 +81,29 @@ jit::Module frozen(const jit::Module& module, const std::vector<std::string>& me
   }
 }
 
+bool callsInterface(const Method& method) {
+  bool found = false;
+  forEachNode(*method.graph->block(),
+              [&](const jit::Node& node) { found |= node.kind() == c10::prim::CallMethod; });
+  return found;
+}
+
+// Any of the file's functions may stand behind an interface.
+Graphs prepareCallees(const jit::Module& module, const std::vector<Method>& methods) {
+  Graphs callees = graphsOf(module);
+  std::erase_if(callees, [&](const auto& graph) {
+    return std::ranges::count(methods, graph, &Method::graph) > 0;
+  });
+  std::ranges::for_each(callees, [](const auto& graph) { jit::InlineForkWait(graph); });
+  // Inlining left a copy in each function that it used, and a call would run that copy.
+  for (jit::Function* function : module._ivalue()->compilation_unit()->get_functions()) {
+    if (jit::GraphFunction* inScript = jit::tryToGraphFunction(*function)) {
+      inScript->clear_optimized_graphs();
+    }
+  }
+  return callees;
+}
+
 }  // namespace
 
 std::vector<Method> readScript(const Archive& archive, const LoadSettings& settings) {
@@ -120,6 +145,9 @@ std::vector<Method> readScript(const Archive& archive, const LoadSettings& setti
     } else {
       graph->eraseInput(0);
     }
+  }
+  if (std::ranges::any_of(methods, callsInterface)) {
+    methods.front().callees = prepareCallees(runnable, methods);
   }
   return methods;
 }

@@ -19,6 +19,33 @@ class Spin(nn.Module):
         return x + 1
 
 
+@torch.jit.interface
+class Spinning(nn.Module):
+    def forward(self, x: Tensor, rounds: int) -> Tensor:
+        pass
+
+
+class Forks(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.spin = Spin()
+
+    def forward(self, x: Tensor, rounds: int) -> Tensor:
+        return torch.jit.wait(torch.jit.fork(self.spin, x, rounds))
+
+
+class PicksSpin(nn.Module):
+    """Calls through an interface, which cannot be inlined, and also calls that method directly."""
+
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.ModuleList([Spin(), Forks()])
+
+    def forward(self, x: Tensor, index: int, rounds: int) -> Tensor:
+        layer: Spinning = self.layers[index]
+        return layer.forward(self.layers[0](x, 1), rounds)
+
+
 class Tokens(nn.Module):
     """Ids from 0 to 49. It ignores masked positions, as a text encoder does."""
 
@@ -94,6 +121,13 @@ def make(group):
     calls = [like(spin, x, 3), call(raises("timeout", "forward", "0.5 s"), x, -1), like(spin, x, 0)]
     group.model("spin_timeout", file, calls, options={"timeout": 0.5})
     group.model("spin_batched", file, [like(spin, x, 2)], options=BATCHED)
+
+    picks = PicksSpin()
+    calls = []
+    for index in range(2):
+        calls += [call(raises("timeout", "0.5 s"), x, index, -1), like(picks, x, index, 2)]
+    file = group.script("picks_spin", torch.jit.script(picks))
+    group.model("interface_timeout", file, calls, options={"timeout": 0.5})
 
     tokens = Tokens()
     ids, mask = torch.randint(50, (2, 5)), torch.ones(2, 5, dtype=torch.int64)
