@@ -141,7 +141,8 @@ class Cores {
     });
     // Each leader holds two cores or more, so there are at most half as many as cores.
     if (threads > 1 && idleLeaders_.empty()) {
-      leader = new Leader;  // Its thread never ends.
+      idleLeaders_.reserve(cores);  // `release` must not throw.
+      leader = new Leader;          // Its thread never ends.
     } else if (threads > 1) {
       leader = idleLeaders_.back();
       idleLeaders_.pop_back();

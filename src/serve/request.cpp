@@ -1,7 +1,7 @@
 #include "serve/request.h"
 
 #include <algorithm>
-#include <sstream>
+#include <new>
 
 #include "core/errors.h"
 
@@ -11,6 +11,21 @@ namespace {
 using Seconds = std::chrono::duration<double>;
 
 constexpr std::chrono::milliseconds askingInterval(20);
+
+// Copying it allocates nothing. Never destroyed: workers go on while the process exits.
+const Error& outOfMemory = *new Error(ErrorKind::OutOfMemory, "out of memory");
+
+// Returns the Error that `raise` throws. A worker has no caller to catch a failure to make one.
+template <class Raise>
+Error errorFrom(const Raise& raise) {
+  try {
+    raise();
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
+  }
+  return outOfMemory;
+}
 
 }  // namespace
 
@@ -26,15 +41,11 @@ Request::Request(const Executor& executor, std::shared_ptr<Counters> counters, d
 bool Request::succeed(Value result) { return end(std::move(result), std::nullopt); }
 
 bool Request::fail(ErrorKind kind, std::string_view message) {
-  return end({}, Error(kind, (operation_ + ": ").append(message)));
+  return end({}, errorFrom([&] { torchlink::fail(kind, operation_, ": ", message); }));
 }
 
 void Request::failWithCurrent() {
-  try {
-    rethrowNamed(operation_, ErrorKind::Model);
-  } catch (const Error& error) {
-    end({}, error);
-  }
+  end({}, errorFrom([&] { rethrowNamed(operation_, ErrorKind::Model); }));
 }
 
 bool Request::end(Value result, std::optional<Error> error) {
@@ -71,9 +82,11 @@ bool Request::poll() {
   }
   const Clock::time_point now = Clock::now();
   if (deadline_ && now >= *deadline_) {
-    std::ostringstream message;
-    message << "the call passed its timeout of " << Seconds(*deadline_ - start_).count() << " s";
-    fail(ErrorKind::Timeout, message.str());
+    const Seconds timeout = *deadline_ - start_;
+    end({}, errorFrom([&] {
+          torchlink::fail(ErrorKind::Timeout, operation_, ": the call passed its timeout of ",
+                          timeout.count(), " s");
+        }));
   } else if (mayAsk && now - lastAsked_ >= askingInterval) {
     lastAsked_ = now;
     if ((*interrupted_)()) {

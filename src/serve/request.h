@@ -18,7 +18,7 @@
 namespace torchlink {
 
 /// One call, from its checked inputs to its outcome. Several threads may race to end it: the one
-/// that runs it, its caller, one that cancels it. The first wins.
+/// that runs it, its caller, one that cancels it. The first wins. Ending it never throws.
 class Request {
  public:
   Request(const Executor& executor, std::shared_ptr<Counters> counters, double timeout);

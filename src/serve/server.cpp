@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 #include <functional>
+#include <iterator>
+#include <new>
 #include <numeric>
 
 #include "core/exit.h"
@@ -144,8 +146,16 @@ void Server::drain() {
   std::unique_lock lock(traffic.mutex);
   --traffic.workersStarting;
   while (!traffic.queue.empty()) {
-    const auto batch = traffic.running.insert(traffic.running.end(), takeNext(traffic));
-    Requests requests = *batch;
+    Requests requests;
+    try {
+      requests = chooseNext(traffic);
+      traffic.running.push_back(requests);
+    } catch (const std::bad_alloc&) {
+      failOldest(traffic, lock);
+      continue;
+    }
+    const auto batch = std::prev(traffic.running.end());
+    dequeue(traffic, requests);
     // Calls of unlike lengths make small batches, which run best side by side on a core each.
     const bool widen = options_.padding.kind() != ValueKind::None && !traffic.queue.empty() &&
                        traffic.lanesInUse < availableThreads();
@@ -168,10 +178,18 @@ void Server::drain() {
   --traffic.lanesInUse;
 }
 
-// Takes the oldest request, so that none starves, and those that fit it best.
-Server::Requests Server::takeNext(Traffic& traffic) const {
-  Requests batch{std::move(traffic.queue.front())};
+void Server::failOldest(Traffic& traffic, Lock& lock) {
+  std::shared_ptr<Request> request = std::move(traffic.queue.front());
   traffic.queue.pop_front();
+  lock.unlock();
+  request->failWithCurrent();
+  request.reset();
+  lock.lock();
+}
+
+// Chooses the oldest request, so that none starves, and those that fit it best.
+Server::Requests Server::chooseNext(const Traffic& traffic) const {
+  Requests batch{traffic.queue.front()};
   const std::optional<Rows>& first = batch.front()->rows;
   if (!first) {
     return batch;
@@ -179,7 +197,7 @@ Server::Requests Server::takeNext(Traffic& traffic) const {
   // NOLINTBEGIN(bugprone-unchecked-optional-access): every candidate has rows.
   Requests candidates;
   const std::ranges::subrange oldest(
-      traffic.queue.begin(),
+      traffic.queue.begin() + 1,
       traffic.queue.begin() +
           std::min<std::ptrdiff_t>(std::ssize(traffic.queue),
                                    std::max<std::ptrdiff_t>(mostCandidates, options_.maxBatch)));
@@ -199,15 +217,25 @@ Server::Requests Server::takeNext(Traffic& traffic) const {
     const std::int64_t padding = std::abs(length - longest) * (length > longest ? rows : count);
     if (rows + count <= maxRows && padding <= paddingWorthACall) {
       batch.push_back(candidate);
-      candidate->taken = true;
       rows += count;
       longest = std::max(longest, length);
     }
   }
   // NOLINTEND(bugprone-unchecked-optional-access)
-  const auto gone = std::ranges::remove_if(oldest, &Request::taken);
-  traffic.queue.erase(gone.begin(), gone.end());
   return batch;
+}
+
+void Server::dequeue(Traffic& traffic, const Requests& batch) {
+  for (const std::shared_ptr<Request>& request : batch) {
+    request->taken = true;
+  }
+  // Looks no further than the batch's last request.
+  auto end = traffic.queue.begin();
+  for (std::size_t found = 0; found < batch.size(); ++end) {
+    found += (*end)->taken ? 1 : 0;
+  }
+  const auto gone = std::ranges::remove_if(traffic.queue.begin(), end, &Request::taken);
+  traffic.queue.erase(gone.begin(), gone.end());
 }
 
 void Server::run(std::span<const std::shared_ptr<Request>> requests, int wanting) {

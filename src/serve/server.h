@@ -60,7 +60,11 @@ class Server : public std::enable_shared_from_this<Server> {
   void enqueue(Traffic& traffic, Lock& lock, const std::shared_ptr<Request>& request) const;
   void handOverLane(Traffic& traffic, Lock& lock);
   void drain();
-  Requests takeNext(Traffic& traffic) const;
+  /// Inside a catch block, fails the request at the queue's head with what was caught.
+  static void failOldest(Traffic& traffic, Lock& lock);
+  Requests chooseNext(const Traffic& traffic) const;
+  /// Allocates nothing.
+  static void dequeue(Traffic& traffic, const Requests& batch);
   void run(std::span<const std::shared_ptr<Request>> requests, int wanting);
 
   std::vector<Executor> methods_;

@@ -1,7 +1,7 @@
 #include "java/calls.h"
 
 #include <condition_variable>
-#include <deque>
+#include <list>
 #include <mutex>
 
 #include "java/handles.h"
@@ -12,7 +12,7 @@ namespace {
 struct Done {
   std::mutex mutex;
   std::condition_variable added;
-  std::deque<jlong> calls;
+  std::list<jlong> calls;
 };
 
 // Never destroyed: Java's threads go on while the process exits.
@@ -24,9 +24,10 @@ Done& done() {
 }  // namespace
 
 void watch(jlong call) {
-  copyOf<Call>(call, "the call").whenDone([call] {
+  // The callback must not throw, so its entry is allocated here.
+  copyOf<Call>(call, "the call").whenDone([entry = std::list{call}]() mutable {
     std::unique_lock lock(done().mutex);
-    done().calls.push_back(call);
+    done().calls.splice(done().calls.end(), entry);
     lock.unlock();
     done().added.notify_one();
   });

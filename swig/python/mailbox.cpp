@@ -1,7 +1,7 @@
 #include "python/mailbox.h"
 
 #include <condition_variable>
-#include <deque>
+#include <list>
 #include <map>
 #include <mutex>
 
@@ -12,7 +12,7 @@ struct Mailbox::Data {
   std::mutex mutex;
   std::condition_variable arrived;
   std::map<std::int64_t, Call> calls;
-  std::deque<std::int64_t> ended;
+  std::list<std::int64_t> ended;
 };
 
 Mailbox Mailbox::create() { return Mailbox(new Data); }
@@ -24,9 +24,10 @@ void Mailbox::start(std::int64_t ticket, const Module& model, const std::vector<
     const std::scoped_lock lock(data_->mutex);
     data_->calls.emplace(ticket, call);
   }
-  call.whenDone([data = data_, ticket] {
+  // The callback must not throw, so its entry is allocated here.
+  call.whenDone([data = data_, entry = std::list{ticket}]() mutable {
     const std::scoped_lock lock(data->mutex);
-    data->ended.push_back(ticket);
+    data->ended.splice(data->ended.end(), entry);
     data->arrived.notify_one();
   });
 }

@@ -11,7 +11,14 @@ file(GLOB sources CONFIGURE_DEPENDS internal/*.cpp)
 add_executable(internal_tests ${sources})
 target_link_libraries(internal_tests PRIVATE torchlink_objects torchlink_kernels GTest::gtest_main)
 
-foreach(suite IN ITEMS facade internal)
+set(suites facade internal)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  add_executable(starved_tests starved/workers_test.cpp)
+  target_link_libraries(starved_tests PRIVATE torchlink GTest::gtest_main ${CMAKE_DL_LIBS})
+  list(APPEND suites starved)
+endif()
+
+foreach(suite IN LISTS suites)
   torchlink_compile_by_folder(${suite}_tests)
   # The tests' own speed does not matter, and this halves their build.
   target_compile_options(${suite}_tests PRIVATE -O0)
