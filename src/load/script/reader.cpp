@@ -5,7 +5,6 @@
 #include <torch/csrc/jit/frontend/error_report.h>
 #include <torch/csrc/jit/passes/constant_propagation.h>
 #include <torch/csrc/jit/passes/freeze_module.h>
-#include <torch/csrc/jit/passes/inline_fork_wait.h>
 #include <torch/csrc/jit/passes/inliner.h>
 #include <torch/csrc/jit/python/update_graph_executor_opt.h>
 #include <torch/csrc/jit/runtime/graph_executor.h>
@@ -20,6 +19,7 @@
 #include "load/file_operators.h"
 #include "load/formats.h"
 #include "load/script/convention.h"
+#include "load/script/forks.h"
 #include "load/script/recorded_settings.h"
 
 namespace torchlink {
@@ -81,10 +81,11 @@ jit::Module frozen(const jit::Module& module, const std::vector<std::string>& me
   }
 }
 
-bool callsInterface(const Method& method) {
+bool stillCalls(const Method& method) {
   bool found = false;
-  forEachNode(*method.graph->block(),
-              [&](const jit::Node& node) { found |= node.kind() == c10::prim::CallMethod; });
+  forEachNode(*method.graph->block(), [&](const jit::Node& node) {
+    found |= node.kind() == c10::prim::CallMethod || node.kind() == c10::prim::CallFunction;
+  });
   return found;
 }
 
@@ -94,7 +95,7 @@ Graphs prepareCallees(const jit::Module& module, const std::vector<Method>& meth
   std::erase_if(callees, [&](const auto& graph) {
     return std::ranges::count(methods, graph, &Method::graph) > 0;
   });
-  std::ranges::for_each(callees, [](const auto& graph) { jit::InlineForkWait(graph); });
+  std::ranges::for_each(callees, [](const auto& graph) { inlineForks(*graph); });
   // Inlining left a copy in each function that it used, and a call would run that copy.
   for (jit::Function* function : module._ivalue()->compilation_unit()->get_functions()) {
     if (jit::GraphFunction* inScript = jit::tryToGraphFunction(*function)) {
@@ -131,9 +132,10 @@ std::vector<Method> readScript(const Archive& archive, const LoadSettings& setti
     const std::shared_ptr<jit::Graph> own = runnable.get_method(name).graph();
     const bool isFrozen = runnable._ivalue() != module._ivalue();
     std::shared_ptr<jit::Graph> graph = isFrozen ? own : own->copy();
-    jit::Inline(*graph);
+    do {
+      jit::Inline(*graph);
+    } while (inlineForks(*graph));
     jit::ConstantPropagationImmutableTypes(graph);  // Drops the branches for training.
-    jit::InlineForkWait(graph);  // A fork would run on threads outside our budget.
     Method& method = methods.emplace_back();
     method.name = name;
     method.convention = scriptConvention(module.get_method(name).function().getSchema(),
@@ -146,7 +148,7 @@ std::vector<Method> readScript(const Archive& archive, const LoadSettings& setti
       graph->eraseInput(0);
     }
   }
-  if (std::ranges::any_of(methods, callsInterface)) {
+  if (std::ranges::any_of(methods, stillCalls)) {
     methods.front().callees = prepareCallees(runnable, methods);
   }
   return methods;

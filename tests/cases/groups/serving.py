@@ -25,13 +25,29 @@ class Spinning(nn.Module):
         pass
 
 
+def added(x: Tensor, y: Tensor) -> Tensor:
+    return x + y
+
+
 class Forks(nn.Module):
+    """Its futures go into a list, out of a method and into a branch."""
+
     def __init__(self):
         super().__init__()
         self.spin = Spin()
 
+    def start(self, x: Tensor, rounds: int):
+        return torch.jit.fork(self.spin, x, rounds)
+
+    def nested(self, x: Tensor, rounds: int) -> Tensor:
+        return torch.jit.wait(self.start(x, rounds))
+
     def forward(self, x: Tensor, rounds: int) -> Tensor:
-        return torch.jit.wait(torch.jit.fork(self.spin, x, rounds))
+        futures = [torch.jit.fork(self.nested, x * i, rounds) for i in range(2)]
+        future = torch.jit.fork(added, x, x)
+        if rounds > 0:
+            x = torch.jit.wait(future)
+        return x + torch.stack([torch.jit.wait(each) for each in futures]).sum(0)
 
 
 class PicksSpin(nn.Module):
@@ -121,6 +137,11 @@ def make(group):
     calls = [like(spin, x, 3), call(raises("timeout", "forward", "0.5 s"), x, -1), like(spin, x, 0)]
     group.model("spin_timeout", file, calls, options={"timeout": 0.5})
     group.model("spin_batched", file, [like(spin, x, 2)], options=BATCHED)
+
+    forks = Forks()
+    calls = [like(forks, x, 0), call(raises("timeout", "0.5 s"), x, -1), like(forks, x, 2)]
+    file = group.script("forks", torch.jit.script(forks))
+    group.model("forks_timeout", file, calls, options={"timeout": 0.5})
 
     picks = PicksSpin()
     calls = []
