@@ -11,6 +11,7 @@ namespace torchlink {
 template <class... Parts>
 [[noreturn]] void fail(ErrorKind kind, const Parts&... parts) {
   std::ostringstream message;
+  message.exceptions(std::ios::badbit);  // Or a failed allocation would cut the message short.
   (message << ... << parts);
   throw Error(kind, message.str());
 }

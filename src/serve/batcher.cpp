@@ -62,10 +62,16 @@ void Batcher::tryVaried(Verdict& verdict, const Rows& first, Rows second, Watche
   if (verdict.passed || verdict.trialsLeft == 0) {
     return;
   }
-  const int trialsLeft = std::exchange(verdict.trialsLeft, 0);  // None are left if this throws.
-  second.inputs = varied(second.inputs, trialsLeft);
-  verdict.passed = passes(first, second, watcher);
-  verdict.trialsLeft = trialsLeft - 1;
+  try {
+    second.inputs = varied(second.inputs, verdict.trialsLeft--);
+    verdict.passed = passes(first, second, watcher);
+  } catch (const Error& error) {
+    // A lack of memory says nothing about the model.
+    if (error.kind() != ErrorKind::OutOfMemory) {
+      verdict.trialsLeft = 0;
+      throw;
+    }
+  }
 }
 
 bool Batcher::passes(const Rows& first, const Rows& second, Watcher* watcher) const {

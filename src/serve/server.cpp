@@ -151,6 +151,7 @@ void Server::drain() {
       requests = chooseNext(traffic);
       traffic.running.push_back(requests);
     } catch (const std::bad_alloc&) {
+      requests.clear();  // The queue still holds them.
       failOldest(traffic, lock);
       continue;
     }

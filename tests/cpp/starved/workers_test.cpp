@@ -54,6 +54,14 @@ bool starved(const Call& call, const Value& expected) {
   }
 }
 
+bool starvedCall(const Module& model, const std::vector<Value>& inputs, const Value& expected) {
+  allocations = 0;
+  isCounting = true;
+  const bool result = starved(model.callAsync(inputs), expected);
+  isCounting = false;
+  return result;
+}
+
 // Queues a batch and a lone call, lets a worker take them, and returns how many starved.
 int runStarved(const Module& model) {
   const Call blocker = model.callAsync({Tensor::ones({1, 2}), -1});
@@ -99,9 +107,29 @@ TEST_P(StarvedWorker, SettlesEveryCallAndGoesOn) {
   EXPECT_EQ(model.stats().largestBatch(), 2);
 }
 
-// This call is large, so a leader and its team run it.
+TEST_P(StarvedWorker, TakesNoLackOfMemoryForAReasonToRefuseBatching) {
+  isSpared = true;
+  const std::vector<Value> inputs{Tensor::zeros({1, 2}), 1};
+  const Tensor expected = Tensor::ones({1, 2});
+  const auto load = [] { return Module::load(casesFolder() / "serving/spin.pt", {.maxBatch = 4}); };
+  load().callAsync(inputs).get();  // Sets libtorch up.
+
+  failures = GetParam();
+  firstFailure = 0;
+  std::vector<Module> models;  // Or a slow worker would free one during a later one's failures.
+  do {
+    const Module& model = models.emplace_back(load());
+    starvedCall(model, inputs, expected);  // A script's first call has the trial.
+    ASSERT_TRUE(matches(model.call(inputs), expected)) << firstFailure;
+  } while (firstFailure++ < allocations);
+}
+
+// This call is large, so a leader and its team run it, unless the last one still has its lane.
 TEST_P(StarvedWorker, LeavesAnOptimizedEncoderWorking) {
   isSpared = true;
+  if (Torchlink::environment().get("kernels").toText() == "libtorch's") {
+    GTEST_SKIP() << "oneDNN, which runs where our kernels do not, aborts without memory";
+  }
   const Module model = Module::load(casesFolder() / "minilm/minilm.pt2");
   const std::vector<Value> inputs(2, Tensor::ones({1, 4}, DType::Int64));
   const Value expected = model.callAsync(inputs).get();
@@ -110,10 +138,7 @@ TEST_P(StarvedWorker, LeavesAnOptimizedEncoderWorking) {
   firstFailure = 0;
   int failed = 0;
   do {
-    allocations = 0;
-    isCounting = true;
-    failed += starved(model.callAsync(inputs), expected) ? 1 : 0;
-    isCounting = false;
+    failed += starvedCall(model, inputs, expected) ? 1 : 0;
   } while (firstFailure++ < allocations);
   EXPECT_GT(failed, 0);
   EXPECT_TRUE(matches(model.callAsync(inputs).get(), expected));
