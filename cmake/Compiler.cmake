@@ -20,6 +20,10 @@ if(MSVC)
 else()
   add_compile_options(-Wall -Wextra)
 endif()
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  # Lets a library inline the functions that it exports. A small call goes through dozens.
+  add_compile_options(-fno-semantic-interposition)
+endif()
 if(WIN32)
   add_compile_definitions(NOMINMAX= WIN32_LEAN_AND_MEAN=)
   # Windows has no run path: a program finds the DLLs that lie beside it.
