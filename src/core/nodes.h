@@ -19,4 +19,12 @@ void forEachNode(torch::jit::Block& block, const Visit& visit) {
   }
 }
 
+/// Returns whether any node that forEachNode visits passes a test.
+template <class Test>
+bool anyNode(torch::jit::Block& block, const Test& test) {
+  bool found = false;
+  forEachNode(block, [&](torch::jit::Node& node) { found = found || test(node); });
+  return found;
+}
+
 }  // namespace torchlink

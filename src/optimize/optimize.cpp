@@ -24,12 +24,10 @@ bool switchesAutocast(Block* block) {
 }
 
 bool hasLayersIn(Precision precision, Graph& graph) {
-  bool found = false;
-  forEachNode(*graph.block(), [&](const Node& node) {
-    found |= isStep(&node) &&
-             std::string_view(node.kind().toUnqualString()).ends_with(nameOf(precision));
+  return anyNode(*graph.block(), [&](const Node& node) {
+    return isStep(&node) &&
+           std::string_view(node.kind().toUnqualString()).ends_with(nameOf(precision));
   });
-  return found;
 }
 
 }  // namespace

@@ -1,11 +1,10 @@
 #include "run/checkpoints.h"
 
-#include <torch/csrc/jit/runtime/operator.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "core/nodes.h"
+#include "core/side_effects.h"
 
 namespace torchlink {
 namespace {
@@ -15,15 +14,10 @@ namespace jit = torch::jit;
 thread_local Watcher* current = nullptr;
 
 c10::Symbol checkpointKind() {
-  static const c10::Symbol kind = [] {
-    const auto report = [](Stack& stack) {
-      checkpoint(c10::Symbol(static_cast<c10::unique_t>(jit::pop(stack).toInt())));
-    };
-    jit::registerOperator(jit::Operator("torchlink::checkpoint(int symbol) -> ()",
-                                        jit::Operation(report),
-                                        c10::AliasAnalysisKind::CONSERVATIVE));
-    return c10::Symbol::fromQualString("torchlink::checkpoint");
-  }();
+  static const c10::Symbol kind =
+      registerSideEffect("torchlink::checkpoint(int symbol) -> ()", [](Stack& stack) {
+        checkpoint(c10::Symbol(static_cast<c10::unique_t>(jit::pop(stack).toInt())));
+      });
   return kind;
 }
 

@@ -10,6 +10,7 @@
 
 #include "core/errors.h"
 #include "core/nodes.h"
+#include "core/side_effects.h"
 #include "run/checkpoints.h"
 
 namespace torchlink {
@@ -19,13 +20,9 @@ namespace {
 thread_local std::string raised;
 
 void noteRaisedMessages(torch::jit::Graph& graph) {
-  static const c10::Symbol kind = [] {
-    torch::jit::registerOperator(torch::jit::Operator(
-        "torchlink::note_raised(str message) -> ()",
-        torch::jit::Operation([](Stack& stack) { raised = torch::jit::pop(stack).toStringRef(); }),
-        c10::AliasAnalysisKind::CONSERVATIVE));
-    return c10::Symbol::fromQualString("torchlink::note_raised");
-  }();
+  static const c10::Symbol kind =
+      registerSideEffect("torchlink::note_raised(str message) -> ()",
+                         [](Stack& stack) { raised = torch::jit::pop(stack).toStringRef(); });
   forEachNode(*graph.block(), [&](torch::jit::Node& node) {
     if (node.kind() == c10::prim::RaiseException) {
       graph.create(kind, {node.input(0)}, 0)->insertBefore(&node);

@@ -1,12 +1,12 @@
 #include "load/script/forks.h"
 
 #include <torch/csrc/jit/ir/ir.h>
-#include <torch/csrc/jit/runtime/operator.h>
 
 #include <algorithm>
 #include <vector>
 
 #include "core/nodes.h"
+#include "core/side_effects.h"
 #include "load/model.h"
 
 namespace torchlink {
@@ -15,17 +15,12 @@ namespace {
 namespace jit = torch::jit;
 
 c10::Symbol completedFutureKind() {
-  static const c10::Symbol kind = [] {
-    const auto wrap = [](Stack& stack) {
-      const auto future = c10::make_intrusive<c10::ivalue::Future>(stack.back().type());
-      future->markCompleted(std::move(stack.back()));
-      stack.back() = future;
-    };
-    jit::registerOperator(jit::Operator("torchlink::completed_future(t value) -> Future(t)",
-                                        jit::Operation(wrap),
-                                        c10::AliasAnalysisKind::CONSERVATIVE));
-    return c10::Symbol::fromQualString("torchlink::completed_future");
-  }();
+  static const c10::Symbol kind =
+      registerSideEffect("torchlink::completed_future(t value) -> Future(t)", [](Stack& stack) {
+        const auto future = c10::make_intrusive<c10::ivalue::Future>(stack.back().type());
+        future->markCompleted(std::move(stack.back()));
+        stack.back() = future;
+      });
   return kind;
 }
 

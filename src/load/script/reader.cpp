@@ -82,11 +82,9 @@ jit::Module frozen(const jit::Module& module, const std::vector<std::string>& me
 }
 
 bool stillCalls(const Method& method) {
-  bool found = false;
-  forEachNode(*method.graph->block(), [&](const jit::Node& node) {
-    found |= node.kind() == c10::prim::CallMethod || node.kind() == c10::prim::CallFunction;
+  return anyNode(*method.graph->block(), [](const jit::Node& node) {
+    return node.kind() == c10::prim::CallMethod || node.kind() == c10::prim::CallFunction;
   });
-  return found;
 }
 
 // Any of the file's functions may stand behind an interface.

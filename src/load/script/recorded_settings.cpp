@@ -23,10 +23,11 @@ bool isAttribute(const jit::Node& node, c10::Symbol access, std::string_view nam
 }
 
 bool accessesMode(const Graphs& graphs, c10::Symbol access) {
-  bool found = false;
-  forEachNodeOf(graphs,
-                [&](const jit::Node& node) { found |= isAttribute(node, access, "training"); });
-  return found;
+  const auto accesses = [&](const jit::Node& node) {
+    return isAttribute(node, access, "training");
+  };
+  return std::ranges::any_of(graphs,
+                             [&](const auto& graph) { return anyNode(*graph->block(), accesses); });
 }
 
 void setArgument(jit::Node& node, const char* name, const c10::IValue& value) {
